@@ -1,0 +1,1 @@
+"""The device end of the link: a Python stand-in, the C firmware and its emulator."""

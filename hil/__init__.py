@@ -1,0 +1,1 @@
+"""The bench: serial link, clock, phantom, pacing and latency measurement."""

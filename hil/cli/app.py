@@ -1,0 +1,67 @@
+"""Finds the command to run and turns errors into exit statuses. Only that command's module is imported."""
+
+import io
+import os
+import sys
+from importlib import import_module
+
+import typer
+
+from sim.errors import Fault, InputError
+from sim.version import __version__
+
+# The module hil.cli.NAME holds `command`: a function, or a Typer of subcommands.
+COMMANDS = {
+    "run": "Run scenarios, in simulated time or on a phantom.",
+    "list": "List the bundled scenarios, virtual patients and predictors.",
+    "init": "Write a scenario to start from.",
+    "schema": "Print the JSON Schema of a scenario, for editors.",
+    "report": "Redraw the report of a stored run or study.",
+    "inspect": "Describe a trace: can this patient be gated?",
+    "export": "Write a patient or trace for another phantom, or as CSV.",
+    "compare": "Compare predictors over a cohort.",
+    "sweep": "Vary scenario keys over a cohort.",
+    "window": "Choose the gating window for a margin.",
+    "study": "Run a published protocol.",
+    "train": "Rebuild a predictor's weights.",
+    "latency": "Measure a gating system's beam-on and beam-off delays.",
+    "phantom": "Find, check, move or emulate a phantom.",
+    "firmware": "Build or flash the phantom's firmware.",
+}
+
+
+def _version(asked: bool) -> None:
+    if asked:
+        print(f"phantom-hil {__version__}")
+        raise typer.Exit
+
+
+def _root(
+    version: bool = typer.Option(False, "--version", callback=_version, is_eager=True, help="Show the version."),
+) -> None:
+    """Simulate respiratory gating and tumour tracking. For research and phantoms, never for treating a patient."""
+
+
+def _app(chosen: str | None) -> typer.Typer:
+    app = typer.Typer(no_args_is_help=True, add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
+    app.callback()(_root)
+    for name, summary in COMMANDS.items():
+        command = import_module(f"hil.cli.{name}").command if name == chosen else lambda: None
+        if isinstance(command, typer.Typer):
+            app.add_typer(command, name=name, short_help=summary)
+        else:
+            app.command(name, short_help=summary)(command)
+    return app
+
+
+def main() -> None:
+    """Exit status: 0 passed, 1 an expectation missed, 2 bad input, 3 a hardware or predictor fault."""
+    # The matrices are tiny, so BLAS threads only cost start-up time and steal cores from a study's workers.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")  # a redirected Windows console lacks some symbols
+    try:
+        _app(next((word for word in sys.argv[1:] if word in COMMANDS), None))(prog_name="hil")
+    except (InputError, Fault) as error:
+        print(f"error: {error}", file=sys.stderr)
+        sys.exit(3 if isinstance(error, Fault) else 2)

@@ -1,0 +1,1 @@
+"""Motion: the trace type, virtual patients, and trace files."""

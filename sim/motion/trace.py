@@ -1,0 +1,65 @@
+"""Motion as a function of time."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from sim.arrays import Floats, Intervals
+
+AXES = ("lr", "si", "ap")
+LR, SI, AP = range(3)
+_EDGE_S = 1e-6  # a sample at the edge of a gap is still a measurement
+
+
+@dataclass(frozen=True, eq=False)
+class Curve:
+    """A cubic spline through measured samples. It is NaN inside its gaps and holds its end values outside its span.
+
+    `times_s` rises strictly. `values_mm` is finite, with one row a sample: (n, 3) for a target, (n,) for a surrogate.
+    Each row of `gaps_s` runs from the last sample before missing data to the first sample after it.
+    """
+
+    times_s: Floats
+    values_mm: Floats
+    gaps_s: Intervals = field(default_factory=lambda: np.empty((0, 2)))
+
+    @cached_property
+    def spline(self) -> Any:
+        """The SciPy spline, which ignores gaps. `spline(times_s, 1)` is the velocity."""
+        from scipy.interpolate import CubicSpline  # slow to import
+
+        return CubicSpline(self.times_s, self.values_mm)
+
+    @cached_property
+    def period_s(self) -> float:
+        """The usual time between samples."""
+        return float(np.median(np.diff(self.times_s)))
+
+    def __call__(self, times_s: Floats) -> Floats:
+        values: Floats = self.spline(np.clip(times_s, self.times_s[0], self.times_s[-1]))
+        if len(self.gaps_s):
+            edges = (self.gaps_s + np.array([_EDGE_S, -_EDGE_S])).ravel()
+            values[np.searchsorted(edges, times_s) % 2 == 1] = np.nan
+        return values
+
+
+@dataclass(frozen=True, eq=False)
+class Trace:
+    """A patient's motion from time 0: the target as (lr, si, ap) and, if there is one, the surrogate's height."""
+
+    target: Curve
+    surrogate: Curve | None = None
+    recorded: bool = False
+    """True for a file. A sensor that is faster than a recording reads interpolated values."""
+    notes: tuple[str, ...] = ()
+    """What was assumed or dropped on the way in."""
+    sha256: Mapping[str, str] = field(default_factory=dict)
+    """The hash of each input file, by its name."""
+
+    @property
+    def duration_s(self) -> float:
+        curves = [self.target] if self.surrogate is None else [self.target, self.surrogate]
+        return float(min(curve.times_s[-1] for curve in curves))

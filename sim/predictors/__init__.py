@@ -1,0 +1,1 @@
+"""Predictors: the contract, look-up by name, and one module a method."""

@@ -1,0 +1,74 @@
+"""What a predictor is given and what it must answer."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, NamedTuple, Protocol
+
+import numpy as np
+
+from sim.arrays import Floats
+from sim.errors import InputError
+
+if TYPE_CHECKING:
+    from sim.delivery.window import Window
+
+
+class Observation(NamedTuple):
+    """One frame of one sensor, handed over when it arrives. Frames can be missing, late or out of order."""
+
+    sensor: str
+    """`mr`, `ir` or `kv`."""
+    measured_s: float
+    arrived_s: float
+    value: Floats
+    """(lr, si, ap) for `mr` and `kv`, one height a marker for `ir`, in mm. NaN marks an axis or marker not seen."""
+
+
+@dataclass(frozen=True)
+class SensorInfo:
+    """A sensor as its data sheet describes it."""
+
+    period_s: float
+    """The time between frames. For `kv` it is the mean interval in training."""
+    latency_s: float
+    noise_mm: float
+    width: int = 3
+    """The length of an observation's value."""
+
+
+@dataclass
+class Context:
+    """What `start` is told about the run."""
+
+    sensors: Mapping[str, SensorInfo]
+    horizons_s: tuple[float, float]
+    """How far past an arrival the nearest and the farthest forecast lie."""
+    rng: np.random.Generator
+    window: "Window | None" = None
+    """The gating window. It is set before `train` is called, and stays None in tracking."""
+
+    def need(self, *names: str) -> str:
+        """The first of these sensors that the scenario has. Without any, the scenario is refused."""
+        for name in names:
+            if name in self.sensors:
+                return name
+        raise InputError(f"it needs the sensor {' or '.join(names)}: add that under sensors, or choose another")
+
+
+class Predictor(Protocol):
+    """Any class with these two methods plugs in. Its options arrive as keyword arguments.
+
+    These are optional:
+
+    - `start(context)`, called once before the first observation;
+    - `train()`, called at the end of each training period;
+    - `interval(times_s)`, the half-width of a 95 % interval for each axis, shaped like a forecast, or None;
+    - `beam_on(times_s)`, booleans that decide the beam in the gate's place;
+    - `notes`, a list of sentences for the result;
+    - `training_limit_s`, how long `train` may take before it counts as hung.
+    """
+
+    def observe(self, observation: Observation) -> None: ...
+
+    def forecast(self, times_s: Floats) -> Floats | None:
+        """Positions at these rising, evenly spaced times as (len(times_s), 3) in mm, or None while not ready."""

@@ -1,0 +1,44 @@
+"""What every section of a scenario has in common."""
+
+import re
+from typing import Any
+
+from pydantic import BaseModel, ConfigDict, model_validator
+
+from sim.errors import suggest
+
+_UNIT_SUFFIX = re.compile(r"(?<!_per)_(mm_s2|mm_s|mm|s|hz|pct)$")
+
+
+class BadKey(ValueError):
+    """A problem with one key, given as a dotted path below the section that raises it. The loader adds its line."""
+
+    def __init__(self, key: str, message: str) -> None:
+        super().__init__(message)
+        self.key = key
+
+
+class Section(BaseModel):
+    """A frozen part of a scenario. The field `latency_s` is the key `latency`, whose text carries the unit."""
+
+    model_config = ConfigDict(
+        frozen=True,
+        extra="forbid",
+        alias_generator=lambda name: _UNIT_SUFFIX.sub("", name),
+        serialize_by_alias=True,
+        use_attribute_docstrings=True,
+        allow_inf_nan=False,
+        defer_build=True,
+    )
+
+    @model_validator(mode="before")
+    @classmethod
+    def _known_keys(cls, data: Any) -> Any:
+        if data is None:
+            return {}
+        if isinstance(data, dict) and cls.model_config["extra"] == "forbid":
+            keys = [field.alias or name for name, field in cls.model_fields.items()]
+            for key in data:
+                if key not in keys:
+                    raise BadKey(str(key), f"unknown key. {suggest(str(key), keys)}")
+        return data

@@ -1,0 +1,1 @@
+"""Cine MR, the IR camera and the kV imager."""
