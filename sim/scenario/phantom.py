@@ -1,0 +1,71 @@
+"""The `phantom` section: the owner's machine. Only a run with `--phantom` reads it."""
+
+from typing import Annotated, Any, Literal, Self, get_args
+
+from pydantic import Field, model_validator
+
+from sim.scenario.section import BadKey, Section
+from sim.scenario.units import Acceleration, PositiveMillimetres, Speed
+
+Motion = Literal["lr", "si", "ap", "surrogate"]
+Motor = Literal["x", "y", "z", "a"]
+MOTIONS: tuple[Motion, ...] = get_args(Motion)
+MOTORS: tuple[Motor, ...] = get_args(Motor)
+
+
+class Encoder(Section):
+    """A quadrature encoder that measures the stage."""
+
+    counts_per_mm: Annotated[float, Field(ge=1, le=100_000)]
+    """All four edges of a cycle count."""
+    direction: Literal["normal", "reversed"] = "normal"
+    """`normal` if it counts up as the stage moves left, superior, anterior or up."""
+    max_error_mm: PositiveMillimetres = 1.0
+    """A larger difference between the steps and the encoder is a fault."""
+
+
+class Axis(Section):
+    """One stage. Its position is 0 in the middle of its travel."""
+
+    motor: Motor
+    """The driver's socket on the shield."""
+    steps_per_mm: Annotated[float, Field(ge=1, le=100_000)]
+    """Microsteps count."""
+    travel_mm: PositiveMillimetres
+    """The usable length, from end to end."""
+    direction: Literal["normal", "reversed"] = "normal"
+    """`normal` if a high direction pin moves the stage left, superior, anterior or up."""
+    max_speed_mm_s: Speed = 100.0
+    """The controller's step rate can set a lower limit."""
+    max_acceleration_mm_s2: Acceleration = 1000.0
+    switch: Literal["none", "negative", "positive"] = "none"
+    """The end that has the homing switch. Without one, centre the stage by hand."""
+    encoder: Encoder | None = None
+
+
+class Phantom(Section):
+    """The motion phantom."""
+
+    driver: str = "serial"
+    """`serial`, `file.py:Class`, `module:Class` or an installed driver's name."""
+    options: dict[str, Any] = Field(default_factory=dict)
+    """Keyword arguments for the driver."""
+    axes: dict[Motion, Axis] = Field(default_factory=dict)
+    """The stage that plays each motion. Only the stand-in needs none."""
+    leave_out: tuple[Motion, ...] = ()
+    """Motions that are held still. One that has no stage must be listed here."""
+    fit: Literal["refuse", "scale", "smooth"] = "refuse"
+    """What to do with a trace that is beyond the travel, speed or acceleration."""
+    beam_sense: Literal["none", "high", "low"] = "none"
+    """The level of the beam-sense input while the beam is on. If it is wired, the sensed beam is scored."""
+
+    @model_validator(mode="after")
+    def _shares_nothing(self) -> Self:
+        players: dict[str, str] = {}
+        for motion, axis in self.axes.items():
+            if (other := players.setdefault(axis.motor, motion)) != motion:
+                raise BadKey(f"axes.{motion}.motor", f"motor {axis.motor} already plays {other}: choose another")
+        measured = [motion for motion, axis in self.axes.items() if axis.encoder]
+        if len(measured) > 1:
+            raise BadKey(f"axes.{measured[1]}.encoder", f"there is one encoder input, and {measured[0]} has it")
+        return self
