@@ -1,0 +1,54 @@
+"""From breathing effort to the motion of the target and of the surrogate."""
+
+import math
+
+import numpy as np
+
+from sim.arrays import Floats
+from sim.motion.trace import Curve, Trace
+from sim.motion.virtual.breaths import plan
+from sim.motion.virtual.patient import VirtualPatient
+from sim.motion.virtual.presets import Traits
+from sim.motion.virtual.signals import COUGH_S, RATE_HZ, cough_shape, wander
+from sim.streams import stream
+
+_COUGH_DEPTH = 0.6  # of the amplitude
+
+
+def breathe(patient: VirtualPatient, duration_s: float, seed: int) -> Trace:
+    """The patient that `seed` draws, for at least `duration_s`. A longer trace starts with the shorter one."""
+    traits = patient.draw(seed)
+    times_s = np.arange(max(math.ceil(duration_s * RATE_HZ), 3) + 1) / RATE_HZ
+    breaths = plan(traits, times_s[-1], seed)
+
+    def noise(name: str, scale_s: float) -> Floats:
+        return wander(stream(seed, f"patient.{name}"), len(times_s), scale_s)
+
+    shared = traits.unsteadiness_pct / 100 * noise("effort", 0.4) + _coughs(breaths.coughs_s, times_s) - 0.5
+    across = breaths(times_s - traits.hysteresis_s) + shared
+    target = traits.amplitude_mm * np.array(
+        [traits.lr_ratio_pct / 100 * across, -(breaths(times_s) + shared), traits.ap_ratio_pct / 100 * across]
+    )
+    target += traits.drift_mm * np.array([noise("lr", 60) / 2, noise("si", 60), noise("ap", 60) / 2])
+    target += _heartbeat(traits, times_s + 0.1 * noise("heart", 3), seed)
+
+    effort = breaths(times_s - traits.surrogate_lag_s - traits.surrogate_lag_drift_s * noise("lag", 20)) + shared
+    bent = effort + traits.surrogate_curvature_pct / 100 * (np.hypot(effort, 0.5) - 0.5**0.5) * 1.2
+    height = (bent + 0.5) * (1 + traits.surrogate_variation_pct / 100 * noise("gain", 4)) - 0.5
+    height += traits.surrogate_drift_pct / 100 * noise("surrogate", 40)
+    return Trace(Curve(times_s, target.T.copy()), Curve(times_s, traits.surrogate_amplitude_mm * height))
+
+
+def _coughs(starts_s: Floats, times_s: Floats) -> Floats:
+    samples = np.ceil(starts_s[:, None] * RATE_HZ).astype(int) + np.arange(math.ceil(COUGH_S * RATE_HZ))
+    inside = (samples >= 0) & (samples < len(times_s))
+    shapes = cough_shape(samples / RATE_HZ - starts_s[:, None])
+    return _COUGH_DEPTH * np.bincount(samples[inside], shapes[inside], len(times_s))
+
+
+def _heartbeat(traits: Traits, times_s: Floats, seed: int) -> Floats:
+    rng = stream(seed, "patient.pulse")
+    direction = rng.standard_normal(3)
+    angle = 2 * np.pi * (traits.heart_rate_hz * times_s + rng.random())
+    pulse = (np.sin(angle) + 0.25 * np.sin(2 * angle)) / 2.2
+    return np.outer(traits.cardiac_mm * direction / np.linalg.norm(direction), pulse)
