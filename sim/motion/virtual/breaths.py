@@ -10,7 +10,8 @@ from sim.motion.virtual.signals import remembering
 from sim.streams import stream
 
 _SHORTEST = 0.5  # of the period
-_SPREAD = 2.5  # SDs; a lung has a finite capacity
+_SPREAD = 2.5  # SDs
+_RESERVE_MM = 15.0  # the most that a deep breath adds to an ordinary one: a diaphragm's travel is finite
 _HOLD_REPEATABILITY = 0.015  # SD of a coached hold's depth
 
 
@@ -23,13 +24,18 @@ class Breaths:
     """The effort at each edge."""
     powers: Floats
     """Each stretch's n in cos^2n."""
+    sharpness: float
+    """From 0 for a sinusoid towards 1 for a triangle, whose corners no body or phantom could follow."""
     coughs_s: Floats
 
     def __call__(self, times_s: Floats) -> Floats:
         place = np.interp(times_s, self.edges_s, np.arange(len(self.edges_s)))
         stretch = place.astype(int)
         start, end = self.levels[stretch], self.levels[stretch + 1]
-        height = 0.5 + np.copysign(0.5, start - end) * np.cos(np.pi * (place - stretch))
+        wave = np.cos(np.pi * (place - stretch))
+        if self.sharpness:
+            wave = np.clip(np.arcsin(self.sharpness * wave) / np.arcsin(self.sharpness), -1, 1)
+        height = 0.5 + np.copysign(0.5, start - end) * wave
         return np.minimum(start, end) + np.abs(end - start) * height ** self.powers[stretch]
 
 
@@ -56,7 +62,9 @@ def plan(traits: Traits, duration_s: float, seed: int) -> Breaths:
     trough = traits.exhale_variation_pct / 100 * remembering(normal[6], 0.5)
 
     sigh = chance[0] < traits.sighs_pct
-    depth = np.where(sigh, 1.6 + 0.008 * chance[1], depth)
+    reserve = _RESERVE_MM / max(traits.amplitude_mm, 1)
+    extra = np.where(sigh, 0.6 + 0.008 * chance[1], depth - 1)
+    depth = 1 + np.where(extra > 0, reserve * np.tanh(extra / reserve), extra)
     moving_s = np.where(sigh, 1.5 * moving_s, moving_s)
     rest_s += (chance[2] < traits.apnoeas_pct) * traits.period_s * (0.3 + 0.012 * chance[3])
 
@@ -72,7 +80,8 @@ def plan(traits: Traits, duration_s: float, seed: int) -> Breaths:
     stretches_s = np.column_stack([moving_s * inhale, hold_s, moving_s * (1 - inhale), rest_s])
     edges_s = np.concatenate([[0], np.cumsum(stretches_s)])
     edges_s -= edges_s[4 * lead] + traits.phase_pct / 100 * stretches_s[lead].sum()
-    levels = np.column_stack([trough, peak, peak - sag, np.roll(trough, -1)]).ravel()
+    creep = np.minimum(0.3 * rest_s / traits.period_s, 0.08)  # the lungs go on emptying during a rest
+    levels = np.column_stack([trough, peak, peak - sag, np.roll(trough, -1) + creep]).ravel()
     powers = np.column_stack([inhale_power, np.ones(count), exhale_power, np.ones(count)]).ravel()
     coughs_s = (edges_s[:-1:4] + moving_s * chance[6] / 100)[(chance[5] < traits.coughs_pct) & ~held]
-    return Breaths(edges_s[:-1], levels, powers, coughs_s)
+    return Breaths(edges_s[:-1], levels, powers, 0.98 * (1 - (1 - traits.sharpness_pct / 100) ** 2), coughs_s)

@@ -40,6 +40,8 @@ class VirtualPatient(Section):
     """The mean share of a breath spent at rest after exhaling."""
     shape: Annotated[float, Field(ge=1, le=3)] | None = None
     """n in the cos^2n shape of exhaling: 1 is a sinusoid, and more lingers near end-exhale."""
+    sharpness_pct: Percent | None = None
+    """How abruptly a breath turns round: 0 % is a sinusoid, and 100 % nearly a triangle."""
 
     period_variation_pct: Variation | None = None
     """The SD of the period from breath to breath."""
@@ -51,6 +53,8 @@ class VirtualPatient(Section):
     """The SD of the end-exhale position from breath to breath, as a share of the amplitude."""
     unsteadiness_pct: Variation | None = None
     """The SD of uneven effort within a breath, as a share of the amplitude."""
+    path_variation_pct: Variation | None = None
+    """The SD of LR and AP motion that SI does not explain, as a share of the amplitude."""
     drift_mm: Extent | None = None
     """The SD of the SI baseline's wander over minutes. LR and AP wander half as far."""
     cardiac_mm: Annotated[float, Field(ge=0, le=10), LENGTH] | None = None
@@ -86,6 +90,8 @@ class VirtualPatient(Section):
     """How far the relation of surrogate to target bends away from a straight line."""
     surrogate_variation_pct: Variation | None = None
     """The SD of the surrogate's gain, as breathing moves between chest and abdomen."""
+    surrogate_unsteadiness_pct: Variation | None = None
+    """The SD of quick motion of the body wall that the target does not share, as a share of the surrogate's travel."""
     surrogate_drift_pct: Percent | None = None
     """The SD of the surrogate's own baseline wander, as a share of its amplitude."""
 

@@ -13,6 +13,7 @@ from sim.motion.virtual.signals import COUGH_S, RATE_HZ, cough_shape, wander
 from sim.streams import stream
 
 _COUGH_DEPTH = 0.6  # of the amplitude
+_COUGH_MM = 8.0  # and no more than this
 
 
 def breathe(patient: VirtualPatient, duration_s: float, seed: int) -> Trace:
@@ -24,17 +25,29 @@ def breathe(patient: VirtualPatient, duration_s: float, seed: int) -> Trace:
     def noise(name: str, scale_s: float) -> Floats:
         return wander(stream(seed, f"patient.{name}"), len(times_s), scale_s)
 
-    shared = traits.unsteadiness_pct / 100 * noise("effort", 0.4) + _coughs(breaths.coughs_s, times_s) - 0.5
+    def rough(name: str, slow_s: float, quick_s: float, quick_share: float) -> Floats:
+        return (1 - quick_share**2) ** 0.5 * noise(name, slow_s) + quick_share * noise(f"{name}.quick", quick_s)
+
+    cough_depth = min(_COUGH_DEPTH, _COUGH_MM / max(traits.amplitude_mm, 1))
+    shared = traits.unsteadiness_pct / 100 * rough("effort", 0.6, 0.2, 0.5) - 0.5
+    shared += cough_depth * _coughs(breaths.coughs_s, times_s)
     across = breaths(times_s - traits.hysteresis_s) + shared
     target = traits.amplitude_mm * np.array(
-        [traits.lr_ratio_pct / 100 * across, -(breaths(times_s) + shared), traits.ap_ratio_pct / 100 * across]
+        [
+            (traits.lr_ratio_pct * across + traits.path_variation_pct * noise("path.lr", 0.8) / 2) / 100,
+            -(breaths(times_s) + shared),
+            (traits.ap_ratio_pct * across + traits.path_variation_pct * noise("path.ap", 0.8)) / 100,
+        ]
     )
-    target += traits.drift_mm * np.array([noise("lr", 60) / 2, noise("si", 60), noise("ap", 60) / 2])
+    target += traits.drift_mm * np.array([noise("lr", 60) / 2, rough("si", 90, 20, 0.4), noise("ap", 60) / 2])
     target += _heartbeat(traits, times_s + 0.1 * noise("heart", 3), seed)
 
-    effort = breaths(times_s - traits.surrogate_lag_s - traits.surrogate_lag_drift_s * noise("lag", 20)) + shared
+    lag_s = traits.surrogate_lag_s + traits.surrogate_lag_drift_s * rough("lag", 40, 1.6, 0.7)
+    effort = breaths(times_s - lag_s) + shared
+    # A hyperbola, unlike a parabola, keeps rising through a deep breath. It leaves both ends of a breath in place.
     bent = effort + traits.surrogate_curvature_pct / 100 * (np.hypot(effort, 0.5) - 0.5**0.5) * 1.2
     height = (bent + 0.5) * (1 + traits.surrogate_variation_pct / 100 * noise("gain", 4)) - 0.5
+    height += traits.surrogate_unsteadiness_pct / 100 * rough("wall", 1, 0.2, 0.6)
     height += traits.surrogate_drift_pct / 100 * noise("surrogate", 40)
     return Trace(Curve(times_s, target.T.copy()), Curve(times_s, traits.surrogate_amplitude_mm * height))
 
@@ -43,7 +56,7 @@ def _coughs(starts_s: Floats, times_s: Floats) -> Floats:
     samples = np.ceil(starts_s[:, None] * RATE_HZ).astype(int) + np.arange(math.ceil(COUGH_S * RATE_HZ))
     inside = (samples >= 0) & (samples < len(times_s))
     shapes = cough_shape(samples / RATE_HZ - starts_s[:, None])
-    return _COUGH_DEPTH * np.bincount(samples[inside], shapes[inside], len(times_s))
+    return np.bincount(samples[inside], shapes[inside], len(times_s)).astype(float)
 
 
 def _heartbeat(traits: Traits, times_s: Floats, seed: int) -> Floats:
