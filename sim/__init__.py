@@ -1,1 +1,29 @@
-"""The simulator: everything that needs no hardware."""
+"""The simulator: everything that needs no hardware. `sim.run(sim.load(path))` runs a scenario."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from sim.errors import Fault, InputError
+from sim.version import __version__
+
+if TYPE_CHECKING:
+    from sim.result import Result
+    from sim.running import run
+    from sim.scenario.loading import load
+    from sim.scenario.model import Scenario
+
+__all__ = ["Fault", "InputError", "Result", "Scenario", "__version__", "load", "run"]
+
+# These are imported on first use, so that `hil --help` does not wait for NumPy.
+_HOMES = {
+    "Result": "sim.result",
+    "Scenario": "sim.scenario.model",
+    "load": "sim.scenario.loading",
+    "run": "sim.running",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'sim' has no attribute '{name}'")
+    return getattr(import_module(_HOMES[name]), name)

@@ -46,6 +46,8 @@ class Context:
     rng: np.random.Generator
     window: "Window | None" = None
     """The gating window. It is set before `train` is called, and stays None in tracking."""
+    training_s: float = 30.0
+    """The length of each training period, which ends when `train` is called."""
 
     def need(self, *names: str) -> str:
         """The first of these sensors that the scenario has. Without any, the scenario is refused."""

@@ -1,7 +1,7 @@
 """What every section of a scenario has in common."""
 
 import re
-from typing import Any
+from typing import Any, Literal, get_args, get_origin
 
 from pydantic import BaseModel, ConfigDict, model_validator
 
@@ -34,11 +34,16 @@ class Section(BaseModel):
     @model_validator(mode="before")
     @classmethod
     def _known_keys(cls, data: Any) -> Any:
-        if data is None:
-            return {}
-        if isinstance(data, dict) and cls.model_config["extra"] == "forbid":
-            keys = [field.alias or name for name, field in cls.model_fields.items()]
-            for key in data:
-                if key not in keys:
-                    raise BadKey(str(key), f"unknown key. {suggest(str(key), keys)}")
-        return data
+        if not isinstance(data, dict):
+            return data
+        fields = {field.alias or name: field for name, field in cls.model_fields.items()}
+        for key in data:
+            if key not in fields and cls.model_config["extra"] == "forbid":
+                raise BadKey(str(key), f"unknown key. {suggest(str(key), fields)}")
+        words = [key for key, field in fields.items() if _is_choice(field.annotation)]
+        return {key: value.lower() if key in words and isinstance(value, str) else value for key, value in data.items()}
+
+
+def _is_choice(annotation: Any) -> bool:
+    """Whether a field takes one of a few words, which may then be typed in any letter case."""
+    return any(get_origin(kind) is Literal for kind in (annotation, *get_args(annotation)))

@@ -4,9 +4,9 @@ import math
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Annotated, Any
+from typing import Annotated, Any, NamedTuple
 
-from pydantic import Field, GetCoreSchemaHandler, GetJsonSchemaHandler
+from pydantic import Field, GetCoreSchemaHandler, GetJsonSchemaHandler, GetPydanticSchema
 from pydantic_core import core_schema
 
 _QUANTITY = re.compile(r"\s*([-+]?(?:\d+[.,]?\d*|[.,]\d+)(?:e[-+]?\d+)?)\s*(\S.*?)?\s*", re.IGNORECASE)
@@ -91,3 +91,47 @@ def plain(value: Any) -> Any:
     if isinstance(value, dict):
         return {key: plain(item) for key, item in value.items()}
     return next((dimension.parse(value) for dimension in DIMENSIONS if dimension.accepts(value)), value)
+
+
+class Amount(NamedTuple):
+    """A value that can be given in more than one way. `unit` is its unit in code, or the word that stood for it."""
+
+    value: float
+    unit: str
+
+
+def one_of(*dimensions: Dimension, word: str | None = None) -> Any:
+    """The annotation of an `Amount` that is a quantity of any of these dimensions, or this word."""
+    examples = " or ".join([f"'30 {dimension.unit}'" for dimension in dimensions] + [f"'{word}'"] * bool(word))
+
+    def read(text: object) -> Amount:
+        if word and str(text).lower().replace("_", "-").replace(" ", "-") == word:
+            return Amount(0.0, word)
+        for dimension in dimensions:
+            if dimension.accepts(text):
+                return Amount(dimension.parse(text), dimension.unit)
+        spellings = examples.replace("30", str(text)) if isinstance(text, int | float) else examples
+        raise ValueError(f"can't read {text!r}: write it with a unit, such as {spellings}")
+
+    def write(amount: Amount) -> str:
+        return amount.unit if amount.unit == word else f"{amount.value:.15g} {amount.unit}"
+
+    return GetPydanticSchema(
+        lambda source, handler: core_schema.no_info_plain_validator_function(
+            read, serialization=core_schema.plain_serializer_function_ser_schema(write)
+        ),
+        lambda schema, handler: {"type": "string", "description": f"Such as {examples}."},
+    )
+
+
+OR_NEVER = GetPydanticSchema(
+    lambda source, handler: core_schema.no_info_before_validator_function(
+        lambda value: None if str(value).lower() == "never" else value,
+        handler(source),
+        serialization=core_schema.wrap_serializer_function_ser_schema(
+            lambda value, write: "never" if value is None else write(value), schema=handler(source)
+        ),
+    ),
+    lambda schema, handler: {"anyOf": [handler(schema), {"const": "never"}]},
+)
+"""The annotation of an optional value whose None is written `never`."""

@@ -1,0 +1,48 @@
+"""The one wire that carries the gate's commands, and the beam that follows it."""
+
+import math
+
+import numpy as np
+
+from sim import intervals
+from sim.arrays import Intervals
+from sim.bench import Lease
+from sim.scenario.delivery import Beam
+
+SHORTEST_LOW_S = 1e-3
+
+
+class Line:
+    """The commands sent so far, and the lease that plans the next ones."""
+
+    def __init__(self) -> None:
+        self.lease: Lease = ()
+        self.now_s = 0.0
+        self._edges_s: list[float] = []
+
+    def advance(self, now_s: float) -> float | None:
+        """Send what was planned before `now_s`, drop the rest, and return since when the line is high, if it is."""
+        edges_s = self._edges_s
+        self.now_s = now_s
+        for start_s, end_s in self.lease:
+            if start_s >= now_s:
+                break
+            if end_s > now_s:
+                end_s = now_s
+            if edges_s and edges_s[-1] >= start_s:
+                edges_s[-1] = end_s
+            else:
+                edges_s += (start_s, end_s)
+        self.lease = ()
+        return edges_s[-2] if edges_s and edges_s[-1] == now_s else None
+
+    def commands(self) -> Intervals:
+        """When the line was high, with the last lease run out."""
+        self.advance(math.inf)
+        return intervals.rows(self._edges_s)
+
+
+def beam_from(line_s: Intervals, beam: Beam, rng: np.random.Generator) -> Intervals:
+    """Each edge reaches the beam after its delay. An off cancels an on that has not reached it yet."""
+    delays_s = np.array([beam.on_delay_s, beam.off_delay_s]) + beam.jitter_s * rng.standard_normal(line_s.shape)
+    return intervals.union(line_s + np.maximum(delays_s, 0))

@@ -1,0 +1,75 @@
+"""Finds a class by its built-in name, its file, its module or its entry point."""
+
+import importlib
+import sys
+import traceback
+import zlib
+from collections.abc import Mapping
+from importlib.util import module_from_spec, spec_from_file_location
+from pathlib import Path
+from types import ModuleType
+
+from sim.errors import InputError, suggest
+
+
+def plugin_file(name: str) -> Path | None:
+    """The file in `file.py:Class`, or None for any other form of name."""
+    where = name.rpartition(":")[0]
+    return Path(where) if where.lower().endswith(".py") else None
+
+
+def installed(group: str) -> dict[str, str]:
+    """The `module:Class` of each entry point in a group."""
+    from importlib.metadata import entry_points  # slow to import
+
+    return {point.name: point.value for point in entry_points(group=group)}
+
+
+def find_class(name: str, builtins: Mapping[str, str], entry_point_group: str) -> type:
+    """The class that `name` stands for. `builtins` maps names to `module:Class`. This runs the plug-in's code."""
+    if name.lower().endswith(".py"):
+        raise InputError(f"name the class as well: write '{Path(name).name}:ClassName'")
+    target = name if ":" in name else builtins.get(name.lower()) or installed(entry_point_group).get(name)
+    if target is None:
+        known = [*builtins, *installed(entry_point_group)]
+        raise InputError(f"'{name}' is not known. {suggest(name, known)} Your own is written file.py:Class.")
+    where, _, class_name = target.rpartition(":")
+    file = plugin_file(target)
+    if file and not file.is_file():
+        raise InputError(f"there is no file {file}. A path is relative to the file that names it.")
+    try:
+        module = _import_file(file) if file else importlib.import_module(where)
+    except (Exception, SystemExit) as error:
+        raise InputError(f"{where} can't be imported: {describe(error)}") from error
+    found = getattr(module, class_name, None)
+    if not isinstance(found, type):
+        classes = [key for key, value in vars(module).items() if isinstance(value, type)]
+        raise InputError(f"{where} has no class '{class_name}'. {suggest(class_name, classes)}")
+    return found
+
+
+def describe(error: BaseException) -> str:
+    """An exception on one line, with the deepest place outside the libraries that it passed through."""
+    frames = traceback.extract_tb(error.__traceback__)[1:]
+    own = [frame for frame in frames if "site-packages" not in frame.filename and frame.filename[0] != "<"]
+    own = [frame for frame in own if frame.filename not in (__file__, importlib.__file__)]
+    place = f" ({Path(own[-1].filename).name}, line {own[-1].lineno})" if own else ""
+    return f"{type(error).__name__}: {error}{place}"
+
+
+def _import_file(file: Path) -> ModuleType:
+    # The name follows the contents, so that an edited file is read again and two files of one name stay apart.
+    source = file.read_bytes()
+    name = f"hil_plugin_{zlib.crc32(bytes(file.resolve()) + source):08x}"
+    if name not in sys.modules:
+        spec = spec_from_file_location(name, file)
+        assert spec is not None
+        sys.modules[name] = module = module_from_spec(spec)
+        if str(file.parent) not in sys.path:
+            sys.path.append(str(file.parent))  # for the modules that lie beside it
+        try:
+            exec(compile(source, file, "exec"), vars(module))
+        except BaseException:
+            del sys.modules[name]
+            raise
+    return sys.modules[name]

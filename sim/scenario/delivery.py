@@ -1,0 +1,95 @@
+"""The `gating`, `tracking`, `beam` and `interlocks` sections."""
+
+from typing import Annotated, Any, Literal, Self, get_args
+
+from pydantic import BeforeValidator, Field, model_validator
+
+from sim import limits
+from sim.scenario.section import BadKey, Section
+from sim.scenario.sensors import Delay, SensorName
+from sim.scenario.units import (
+    LENGTH,
+    OR_NEVER,
+    SHARE,
+    TIME,
+    Amount,
+    PositiveMillimetres,
+    PositiveSeconds,
+    Seconds,
+    Speed,
+    one_of,
+)
+
+Bound = Annotated[Amount, one_of(LENGTH, SHARE)]
+Permit = Annotated[float, Field(gt=0, le=3 * limits.MAX_FRAME_S), TIME]
+
+
+class BreathHold(Section):
+    """A window around the level at which the breath was held in training."""
+
+    width_mm: PositiveMillimetres = 4.0
+    settle_s: Seconds = 1.0
+    """How long the signal must have been in the window before the beam comes on."""
+
+
+class Gating(Section):
+    signal: Literal["si", "3d", "surrogate", "phase"] = "si"
+    threshold: Annotated[Amount, one_of(LENGTH, SHARE, word="training-mean")] | None = None
+    """The beam is on at its exhale side: `training-mean` (the default), a percentile counted from exhale, or a value."""
+    window: tuple[Bound, Bound] | None = None
+    """Two bounds, each a percentile or a value. For `phase` they are shares of the breath, from end-inhale."""
+    breath_hold: BreathHold | None = None
+
+    @property
+    def on_surrogate(self) -> bool:
+        return self.signal in ("surrogate", "phase")
+
+    @model_validator(mode="after")
+    def _one_rule(self) -> Self:
+        given = [key for key in ("threshold", "window", "breath_hold") if getattr(self, key) is not None]
+        if len(given) > 1:
+            raise BadKey(given[1], f"it can't stand with {given[0]}: keep one of them")
+        if self.signal == "phase" and (not self.window or any(bound.unit != "%" for bound in self.window)):
+            raise BadKey("signal", "phase gating needs shares of the breath: write window: [30 %, 70 %]")
+        for bound in self.window or [self.threshold]:
+            if bound and bound.unit == "%" and not 0 <= bound.value <= 100:
+                raise BadKey(given[0], "a share must be from 0 % to 100 %")
+        if self.window and self.window[0] == self.window[1]:
+            raise BadKey("window", "its bounds are equal: give two different ones")
+        return self
+
+
+class Tracking(Section):
+    latency_s: Delay = 0.025
+    """From a decision until the aim follows it."""
+    speed_mm_s: Speed | None = None
+    """The aim's highest speed. It has no limit by default."""
+    travel_mm: PositiveMillimetres | None = None
+    """How far the aim can go from position 0 along each axis. It has no limit by default."""
+
+
+class Beam(Section):
+    on_delay_s: Delay = 0.2
+    off_delay_s: Delay = 0.2
+    jitter_s: Delay = 0.0
+    """The standard deviation of each delay."""
+
+
+def _for_each_sensor(value: Any) -> Any:
+    return value if isinstance(value, dict) else dict.fromkeys(get_args(SensorName), value)
+
+
+class Interlocks(Section):
+    stale_after_s: Annotated[
+        dict[SensorName, Permit],
+        BeforeValidator(_for_each_sensor, json_schema_input_type=Permit | dict[SensorName, Permit]),
+    ] = Field(default_factory=dict)
+    """The permit's length, for all sensors or by name. By default 2.5 of a sensor's periods, and at least 100 ms."""
+    max_error_mm: Annotated[PositiveMillimetres | None, OR_NEVER] = 3.0
+    """The beam is held while the last kV verification image is farther than this from the forecast."""
+    retrain_after: Annotated[Annotated[int, Field(ge=1)] | None, OR_NEVER] = 3
+    """This many such images in a row start a new training period."""
+    max_interval_mm: PositiveMillimetres | None = None
+    """The beam is held while the half-width of the predictor's 95 % interval is larger on any axis."""
+    hang_after_s: PositiveSeconds = 10.0
+    """The real time after which a predictor counts as hung. Starting and training get six times as long."""

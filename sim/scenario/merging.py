@@ -1,0 +1,94 @@
+"""Lays one scenario's values over another's, for `extends`, `--set` and sweeps."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from sim.errors import InputError, suggest
+from sim.motion.files import patient_for
+from sim.motion.virtual import PRESETS
+from sim.plugins import plugin_file
+from sim.scenario.reading import KeyPath, normal_key
+
+_RIVALS = ({"gating", "tracking"}, {"threshold", "window", "breath_hold"})
+_FILES = (("patient", "trace"), ("patient", "surrogate"), ("predictor", "weights"))
+_PLUGINS = (("predictor", "name"), ("phantom", "driver"))
+
+
+def settle(data: dict[str, Any], folder: Path) -> dict[str, Any]:
+    """One source's values with their short forms written out, and their paths taken from `folder`."""
+    data = dict(data)
+    if isinstance(data.get("predictor"), str):
+        data["predictor"] = {"name": data["predictor"]}
+    if isinstance(data.get("patient"), str | Path):
+        data["patient"] = _patient(str(data["patient"]), folder)
+    for section, key in _FILES + _PLUGINS:
+        value = data[section].get(key) if isinstance(data.get(section), dict) else None
+        if isinstance(value, str | Path) and ((section, key) in _FILES or plugin_file(str(value))):
+            data[section] = data[section] | {key: str(locate(str(value), folder))}
+    return data
+
+
+def locate(name: str, folder: Path) -> Path:
+    """A path as typed on any system, taken from `folder`."""
+    return (folder / Path(name.replace("\\", "/")).expanduser()).absolute()
+
+
+def _patient(name: str, folder: Path) -> dict[str, Any]:
+    if name.lower() in PRESETS:
+        return {"virtual": name.lower()}
+    if not locate(name, folder).is_file():
+        raise InputError(f"the patient '{name}' is neither a file nor a preset. {suggest(name, PRESETS)}")
+    return patient_for(locate(name, folder)).model_dump(mode="json", exclude_defaults=True)
+
+
+def key_path(key: str) -> KeyPath:
+    """The parts of a dotted key such as `sensors.mr.latency`."""
+    path: KeyPath = ()
+    for part in key.split("."):
+        path += (normal_key(part, path),)
+    return path
+
+
+def apply(data: dict[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
+    """`data` with these dotted keys set. None removes a key, and `patient` or `predictor` replaces its section."""
+    # A new patient or predictor drops keys that belong to the old one, so it goes before the keys that refine it.
+    first = (("patient",), ("predictor",), ("patient", "trace"), ("patient", "virtual"), ("predictor", "name"))
+    for key, value in sorted(changes.items(), key=lambda item: key_path(item[0]) not in first):
+        path = key_path(key)
+        if path in first[:2]:
+            data = {name: old for name, old in data.items() if name != path[0]}
+        for part in reversed(path):
+            value = {part: value}
+        data = merge(data, settle(value, Path.cwd()), blank=None)
+    return data
+
+
+def merge(base: Any, over: Any, blank: dict[str, Any] | None, path: KeyPath = ()) -> Any:
+    """`over` laid on `base`. A None in `over` removes the key; where there is none to remove, it becomes `blank`."""
+    if not isinstance(over, dict):
+        return over
+    if isinstance(base, list) and over and all(key.isdecimal() for key in over):
+        if any(int(key) >= len(base) for key in over):
+            raise InputError(f"{'.'.join(path)} has {len(base)} entries, counted from 0: name one of them")
+        return [merge(item, over[str(i)], blank, path) if str(i) in over else item for i, item in enumerate(base)]
+    merged = _inherited(base, over, path) if isinstance(base, dict) else {}
+    for key, value in over.items():
+        if value is not None:
+            merged[key] = merge(merged.get(key), value, blank, (*path, key))
+        elif merged.pop(key, None) is None and blank is not None:
+            merged[key] = blank
+    return merged
+
+
+def _inherited(base: dict[str, Any], over: dict[str, Any], path: KeyPath) -> dict[str, Any]:
+    """The part of `base` that still makes sense under `over`."""
+    given = {key for key, value in over.items() if value is not None}
+    if path == ("predictor",):
+        return dict(base) if over.get("name", base.get("name")) == base.get("name") else {}
+    if path == ("patient",) and given & {"virtual", "trace"} - base.keys():
+        return {}
+    dropped = {key for rivals in _RIVALS if given & rivals for key in rivals - given}
+    if path == ("patient",) and over.get("trace", base.get("trace")) != base.get("trace"):
+        dropped.add("surrogate")
+    return {key: value for key, value in base.items() if key not in dropped}

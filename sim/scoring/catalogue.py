@@ -1,0 +1,56 @@
+"""Every metric's name, wording and direction."""
+
+from typing import Literal, NamedTuple
+
+
+class Metric(NamedTuple):
+    label: str
+    unit: str
+    better: Literal["higher", "lower"] | None
+    """None for a metric that only describes."""
+    headline: bool = False
+    """Whether a summary shows it."""
+
+
+METRICS = {
+    "gating_accuracy_pct": Metric("Gating accuracy", "%", "higher", True),
+    "beam_outside_window_pct": Metric("Beam time outside the window", "%", "lower", True),
+    "wrong_per_crossing_ms": Metric("Wrong-state time per crossing", "ms", "lower", True),
+    "gating_error_ms": Metric("Gating error", "ms", "lower", True),
+    "gating_on_error_ms": Metric("Gating error, on", "ms", "lower"),
+    "gating_off_error_ms": Metric("Gating error, off", "ms", "lower"),
+    "gating_on_lag_ms": Metric("Mean lateness, on", "ms", None),
+    "gating_off_lag_ms": Metric("Mean lateness, off", "ms", None),
+    "crossing_error_ms": Metric("Crossing error", "ms", "lower"),
+    "crossing_on_error_ms": Metric("Crossing error, on", "ms", "lower"),
+    "crossing_off_error_ms": Metric("Crossing error, off", "ms", "lower"),
+    "crossings": Metric("True crossings", "", None),
+    "missed_gates": Metric("Missed gates", "", "lower"),
+    "false_gates": Metric("False gates", "", "lower"),
+    "within_2mm_pct": Metric("Aim within 2 mm of the target", "%", "higher", True),
+    "detected_within_2mm_pct": Metric("Aim within 2 mm of the kV detections", "%", "higher", True),
+    "detected_mae_mm": Metric("Mean distance to the kV detections", "mm", "lower"),
+    "detected_mae_2sd_mm": Metric("Distance to the kV detections, MAE + 2 SD", "mm", "lower"),
+    "beam_off_target_pct": Metric("Beam time more than 3 mm off", "%", "lower", True),
+    "delta_range": Metric("Change of range since training, δ", "", None),
+    "delta_period": Metric("Change of period since training, δ", "", None),
+    "delta_velocity": Metric("Change of velocity since training, δ", "", None),
+    "duty_cycle_pct": Metric("Duty cycle", "%", "higher", True),
+    "residual_mean_mm": Metric("Residual motion, mean", "mm", "lower"),
+    "residual_sd_mm": Metric("Residual motion, SD", "mm", "lower"),
+    "residual_p95_mm": Metric("Residual motion, 95th percentile", "mm", "lower", True),
+    "forecast_mae_mm": Metric("Forecast error, mean", "mm", "lower"),
+    "forecast_rmse_mm": Metric("Forecast error, RMS", "mm", "lower", True),
+    "forecast_r2": Metric("Forecast R²", "", "higher"),
+    "interval_coverage_pct": Metric("Coverage of the 95 % intervals", "%", None),
+    "scored_s": Metric("Time scored", "s", None),
+    "holds": Metric("Holds", "", "lower"),
+    "held_pct": Metric("Time held by interlocks", "%", "lower", True),
+    "kv_images": Metric("kV images", "", "lower", True),
+    "retrainings": Metric("New training periods", "", "lower"),
+    "retraining_s": Metric("Time lost to new training", "s", "lower"),
+    "fault_held_after_s": Metric("Longest time from a fault to a held beam", "s", "lower", True),
+    "fault_off_target_s": Metric("Beam time off target during faults", "s", "lower", True),
+    "following_rms_mm": Metric("Phantom following error, RMS", "mm", "lower", True),
+    "following_max_mm": Metric("Phantom following error, largest", "mm", "lower", True),
+}

@@ -1,0 +1,15 @@
+"""Arithmetic that gives None, not NaN, when there is nothing to count."""
+
+from sim import intervals
+from sim.arrays import Floats, Intervals
+
+Metrics = dict[str, float | None]
+
+
+def share_pct(part: Intervals, whole: Intervals) -> float | None:
+    whole_s = intervals.total(whole)
+    return 100 * intervals.total(part) / whole_s if whole_s > 0 else None
+
+
+def mean(values: Floats, scale: float = 1.0) -> float | None:
+    return scale * float(values.mean()) if values.size else None

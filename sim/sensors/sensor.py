@@ -1,0 +1,126 @@
+"""What all sensors share: a schedule, noise, latency, and the SimPy process that delivers the frames."""
+
+import math
+from collections.abc import Callable, Generator, Iterator
+from dataclasses import dataclass
+
+import numpy as np
+import simpy
+
+from sim.arrays import Floats
+from sim.bench import TICKS_PER_S, Bench
+from sim.predictors.contract import Observation, SensorInfo
+from sim.record import Samples
+from sim.scenario.model import Scenario
+from sim.sensors.frames import Corruptor, Frames
+from sim.streams import stream
+
+Process = Generator[simpy.Event, None, None]
+Receiver = Callable[[Observation, bool], None]
+"""Takes each frame in which something was seen, and whether it repeats the last one."""
+
+BATCH = 2048
+
+
+@dataclass
+class Schedule:
+    batches: Iterator[Floats]
+    """The times of measurement."""
+    until_s: float = math.inf
+    """When another schedule took over."""
+
+
+def every(period_s: float, start_s: float, end_s: float, batch: int = BATCH) -> Iterator[Floats]:
+    """Batches of evenly spaced times, from `start_s` up to but not including `end_s`."""
+    count = math.ceil((end_s - start_s) / period_s - 1e-9)
+    for first in range(0, count, batch):
+        yield start_s + period_s * np.arange(first, min(first + batch, count))
+
+
+class Sensor:
+    """A subclass says when it measures, what it sees of the motion, and what is hidden from it."""
+
+    def __init__(self, name: str, scenario: Scenario, period_s: float, width: int = 3) -> None:
+        assert scenario.duration_s is not None
+        spec = scenario.sensors.present[name]
+        self.name = name
+        self.info = SensorInfo(period_s, spec.latency_s, spec.noise_mm, width)
+        self.end_s = scenario.duration_s
+        self._jitter_s = spec.jitter_s
+        self._noise = stream(scenario.seed, f"{name} noise")
+        self._jitter = stream(scenario.seed, f"{name} jitter")
+        faults = [fault for fault in scenario.faults if fault.sensor == name]
+        self._corruptor = Corruptor(faults, stream(scenario.seed, f"{name} faults"))
+        self._last_arrival_s = 0.0
+        self._schedule: Schedule | None = None
+        self._log: list[tuple[Schedule, Frames, Floats]] = []
+
+    def times(self, start_s: float) -> Iterator[Floats]:
+        return every(self.info.period_s, start_s, self.end_s)
+
+    def hide(self, frames: Frames) -> None:
+        """Set the error of what the sensor can't see to NaN."""
+
+    def read(self, bench: Bench, sampled_s: Floats, error_mm: Floats) -> Floats:
+        return bench.target(sampled_s) + error_mm
+
+    def start(self, env: simpy.Environment, bench: Bench, receive: Receiver) -> None:
+        """Measure from now on, in place of any earlier schedule."""
+        now_s = env.now / TICKS_PER_S
+        if self._schedule:
+            self._schedule.until_s = self._last_arrival_s = now_s
+        self._schedule = Schedule(self.times(now_s))
+        env.process(self._measure(env, bench, receive, self._schedule))
+
+    def samples(self, until_s: float) -> Samples:
+        """Every frame that has arrived by this time, in the order of measurement."""
+        parts = [np.empty((0, 2 + self.info.width))]
+        for schedule, frames, values in self._log:
+            real = (frames.arrived_s <= until_s) & (frames.measured_s < schedule.until_s)
+            parts.append(np.column_stack([frames.measured_s, frames.arrived_s, values])[real])
+        table = np.concatenate(parts)
+        table = table[np.argsort(table[:, 0], kind="stable")]
+        return Samples(table[:, 0], table[:, 1], table[:, 2:])
+
+    def _measure(self, env: simpy.Environment, bench: Bench, receive: Receiver, schedule: Schedule) -> Process:
+        for measured_s in schedule.batches:
+            yield env.timeout(max(round(measured_s[0] * TICKS_PER_S) - env.now, 0))
+            if measured_s[0] >= schedule.until_s:
+                return
+            env.process(self._deliver(env, bench, receive, schedule, self._plan(measured_s)))
+
+    def _plan(self, measured_s: Floats) -> Frames:
+        measured_s = np.round(measured_s, 9)
+        count = len(measured_s)
+        latency_s = np.maximum(self.info.latency_s + self._jitter_s * self._jitter.standard_normal(count), 0)
+        # Frames share one cable, so jitter alone never reorders them.
+        arrived_s = np.maximum.accumulate(np.maximum(measured_s + latency_s, self._last_arrival_s))
+        self._last_arrival_s = arrived_s[-1]
+        error_mm = self.info.noise_mm * self._noise.standard_normal((count, self.info.width))
+        frames = Frames(measured_s, measured_s.copy(), arrived_s, error_mm, np.zeros(count, dtype=bool))
+        self.hide(frames)
+        self._corruptor.apply(frames)
+        frames.arrived_s = np.round(frames.arrived_s, 9)
+        return frames.by_arrival()
+
+    def _deliver(
+        self, env: simpy.Environment, bench: Bench, receive: Receiver, schedule: Schedule, frames: Frames
+    ) -> Process:
+        values = np.full_like(frames.error_mm, np.nan)
+        self._log.append((schedule, frames, values))
+        ticks = np.round(frames.arrived_s * TICKS_PER_S).astype(np.int64)
+        columns = (np.diff(ticks, prepend=int(env.now)), frames.measured_s, frames.arrived_s, frames.repeated)
+        # Simulated motion is read a batch at a time. A phantom's is known only once it has happened.
+        step = 1 if bench.real_time else len(values)
+        name, timeout = self.name, env.timeout
+        for index, (wait, measured_s, arrived_s, repeated) in enumerate(
+            zip(*(c.tolist() for c in columns), strict=True)
+        ):
+            yield timeout(wait)
+            if index % step == 0:
+                block = slice(index, index + step)
+                fresh = values[block] = self.read(bench, frames.sampled_s[block], frames.error_mm[block])
+                rows = zip(fresh, np.isfinite(fresh).any(axis=1).tolist(), strict=True)
+            value, seen = next(rows)
+            if seen and measured_s < schedule.until_s:
+                receive(Observation(name, measured_s, arrived_s, value), repeated)
