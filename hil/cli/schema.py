@@ -1,0 +1,10 @@
+"""`hil schema`."""
+
+import json
+
+from sim.scenario.schema import json_schema
+
+
+def command() -> None:
+    """Print the JSON Schema of a scenario file, with which an editor completes and checks keys."""
+    print(json.dumps(json_schema(), indent=2))
