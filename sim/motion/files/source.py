@@ -1,0 +1,68 @@
+"""What the readers of text and of workbooks have in common."""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Protocol, TypeVar
+
+from sim.arrays import Floats
+from sim.errors import InputError
+from sim.limits import MAX_TRACE_ROWS
+from sim.motion.files.cells import Mark, Row
+
+MAX_COLUMNS = 256
+MAX_CELLS = 10 * MAX_TRACE_ROWS
+HEAD_ROWS = 1000
+"""The header and the first row of numbers lie within this many rows."""
+
+NumberedRow = tuple[int, Row]
+_Item = TypeVar("_Item")
+
+
+class Unstated(InputError):
+    """The file leaves something open. Each choice is a key and a value with which a scenario can settle it."""
+
+    def __init__(self, message: str, *choices: tuple[str, str]) -> None:
+        super().__init__(message)
+        self.choices = choices
+
+
+class Block(Protocol):
+    """Some thousands of consecutive rows."""
+
+    def rows(self) -> list[NumberedRow]: ...
+
+    def plain(self, mark: Mark) -> tuple[int, Floats] | None:
+        """The first row's number and all the values, if every row is nothing but plain numbers."""
+
+
+class Source(Protocol):
+    place: str
+    """What a row is called in a message."""
+    head: list[NumberedRow]
+    usual_mark: Mark | None
+    keeps_empty_cells: bool
+    notes: tuple[str, ...]
+
+    def blocks(self, start: int) -> Iterator[Block]:
+        """The rows from number `start` on."""
+
+    def ends(self, start: int) -> list[Block]:
+        """The first and the last block, if the file is long and the last can be reached at once."""
+
+
+def check_size(path: Path, rows: int, columns: int) -> None:
+    for count, limit, noun in (
+        (rows, MAX_TRACE_ROWS, "rows"),
+        (columns, MAX_COLUMNS, "columns"),
+        (rows * columns, MAX_CELLS, "cells"),
+    ):
+        if count > limit:
+            raise InputError(
+                f"{path} has {count:,} {noun}, and the limit is {limit:,}. "
+                "Keep one row a sample, and only the part and the columns that you need."
+            )
+
+
+def spread(items: Sequence[_Item]) -> Sequence[_Item]:
+    """A few dozen items from the later half, which lies below any title."""
+    return items[len(items) // 2 :][:: 1 + len(items) // 60]
