@@ -1,0 +1,163 @@
+"""One self-contained HTML page. Every string given here is shown as text, never read as markup."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cache
+from importlib.util import find_spec
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal
+
+from sim.report.atomic import open_atomic
+from sim.version import __version__
+
+if TYPE_CHECKING:
+    from jinja2 import Template
+
+Tone = Literal["good", "bad", "warn", "plain"]
+BLUE, ORANGE, GREEN, RED, PURPLE, SKY, GREY, INK = COLOURS = (
+    "#0072b2", "#e69f00", "#009e73", "#d55e00", "#cc79a7", "#56b4e9", "#8a939e", "#1c2430"
+)  # fmt: skip
+"""After Okabe and Ito's palette, which colour-blind readers can tell apart. Traces take these in turn."""
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """The answer, in a banner at the top."""
+
+    tone: Tone
+    headline: str
+    details: Sequence[str] = ()
+
+
+@dataclass(frozen=True)
+class Cell:
+    """A table cell in colour."""
+
+    text: str
+    tone: Tone
+
+
+@dataclass(frozen=True)
+class Table:
+    """A cell is text, a number, None or a `Cell`. A column of figures is set flush right."""
+
+    header: Sequence[str]
+    rows: Sequence[Sequence[object]]
+    caption: str = ""
+
+
+@dataclass(frozen=True)
+class Tiles:
+    """A few headline figures in large type, as label to value."""
+
+    values: Mapping[str, str | Cell]
+
+
+@dataclass(frozen=True)
+class Facts:
+    """Label and value, one pair a line."""
+
+    values: Mapping[str, object]
+
+
+@dataclass(frozen=True)
+class Bullets:
+    items: Sequence[str]
+
+
+@dataclass(frozen=True)
+class Code:
+    text: str
+
+
+@dataclass(frozen=True)
+class Figure:
+    """Traces and a layout as plotly.js takes them, with lists or NumPy arrays.
+
+    Only `hovertemplate` and `texttemplate` are markup: give them users' text by `%{text}` or `%{fullData.name}`.
+    Elsewhere a newline breaks a label. A trace's `meta` may be `{"start": 0, "step": 0.02}` in place of `x`, or
+    `{"thin": True}` beside a rising `x`: the page then draws only what the screen can show, anew on each zoom.
+    """
+
+    data: Sequence[Mapping[str, Any]]
+    layout: Mapping[str, Any] = field(default_factory=dict)
+    caption: str = ""
+    height: int = 320
+    half: bool = False
+    """Whether it takes half of the page's width, beside the next such figure."""
+
+
+Block = str | Table | Tiles | Facts | Bullets | Code | Figure
+
+
+@dataclass(frozen=True)
+class Section:
+    """A string among the blocks is a paragraph. A section with no blocks is left out."""
+
+    title: str
+    blocks: Sequence[Block]
+
+
+@dataclass(frozen=True)
+class Page:
+    """The page adds the research-only notice and the version."""
+
+    title: str
+    verdict: Verdict
+    sections: Sequence[Section]
+    subtitle: str = ""
+
+
+def write_page(path: Path, page: Page) -> None:
+    with open_atomic(path) as file:
+        file.writelines(_template().generate(page=page, version=__version__, colours=COLOURS))
+
+
+def quantity(value: float | None, unit: str = "") -> str:
+    """A figure to the digits that its unit warrants. One that has no value is a dash."""
+    if value is None or math.isnan(value):
+        return "–"
+    if isinstance(value, int):
+        return f"{value} {unit}".strip()
+    digits = {"%": 1, "ms": 1, "mm": 2, "s": 2}.get(unit, 3)
+    return f"{value:z.{digits}f} {unit}".strip()
+
+
+def tint(colour: str, opacity: float) -> str:
+    """One of `COLOURS`, see-through, for a band."""
+    red, green, blue = bytes.fromhex(colour[1:])
+    return f"rgba({red},{green},{blue},{opacity})"
+
+
+def _text(cell: object) -> str:
+    if isinstance(cell, Cell):
+        return cell.text
+    return quantity(cell) if cell is None or isinstance(cell, float) else str(cell)
+
+
+def _figure_columns(table: Table) -> list[bool]:
+    """Which columns hold figures."""
+    columns = [[_text(cell).lstrip("+-−–±<>≤≥[( ") for cell in column] for column in zip(*table.rows, strict=False)]
+    return [all(text[:1].isdigit() and len(text) < 32 for text in column if text) for column in columns]
+
+
+@cache
+def _template() -> "Template":
+    from jinja2 import Environment, FileSystemLoader, StrictUndefined  # slow to import
+
+    from sim.report.figure_json import figure_json
+
+    plotly = find_spec("plotly")  # finds the bundled plotly.js without importing the package
+    assert plotly is not None and plotly.origin is not None
+    folder = Path(__file__).with_name("templates")
+    environment = Environment(loader=FileSystemLoader(folder), autoescape=True, undefined=StrictUndefined)
+    environment.filters |= {
+        "text": _text,
+        "kind": lambda block: type(block).__name__,
+        "figure_columns": _figure_columns,
+        "figure_json": figure_json,
+        "read": lambda path: path.read_text(encoding="utf-8"),
+    }
+    environment.globals |= {"folder": folder, "plotly_js": Path(plotly.origin).parent / "package_data/plotly.min.js"}
+    return environment.get_template("page.html")
