@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from sim.arrays import Bools, Floats
+from sim.motion.trace import Curve
 
 _GRID_S = 0.04
 _BAND_HZ = (1 / 15, 1.0)  # from the slowest breathing to just below a resting heart
@@ -35,6 +36,13 @@ class Breaths:
     @property
     def ranges_mm(self) -> Floats:
         return self.inhale_mm - self.exhale_mm
+
+
+def samples(curve: Curve) -> tuple[Floats, Floats]:
+    """A curve's times and values with a NaN in the middle of each gap, which is how breaths and plots take them."""
+    middles_s = curve.gaps_s.mean(axis=1)
+    at = np.searchsorted(curve.times_s, middles_s)
+    return np.insert(curve.times_s, at, middles_s), np.insert(curve.values_mm, at, np.nan, axis=0)
 
 
 def inhale_peaks(times_s: Floats, heights_mm: Floats) -> Floats:

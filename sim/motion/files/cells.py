@@ -13,16 +13,15 @@ Cell = str | float
 Row = list[Cell]
 Mark = Literal["point", "comma"]
 
-_MISSING = frozenset(
-    "|-|--|?|.|na|n/a|n.a.|nan|-nan|-nan(ind)|null|none|missing|lost|inf|+inf|-inf|infinity|-infinity|#n/a|#nv|#div/0!"
-    "|#value!|#num!|#ref!|#null!|#name?".split("|")
+_MISSING = re.compile(
+    r"[-?.]*|n/?a|n\.a\.|-?nan(\(ind\))?|null|none|missing|lost|[-+]?inf(inity)?|#(n/a|nv|[a-z/0]+[!?])"
 )
 _SWITCHES = {"on": 1.0, "off": 0.0, "true": 1.0, "false": 0.0, "yes": 1.0, "no": 0.0}
 _POINT = re.compile(r"[-+]?(?:(?:\d+|[1-9]\d{0,2}(?:[,' ]\d{3})+)(?:\.\d*)?|\.\d+)(?:e[-+]?\d+)?", re.ASCII)
 _COMMA = re.compile(r"[-+]?(?:(?:\d+|[1-9]\d{0,2}(?:[.' ]\d{3})+)(?:,\d+)?|,\d+)(?:e[-+]?\d+)?", re.ASCII)
 _FROM_POINT = str.maketrans("", "", ",' ")
 _FROM_COMMA = str.maketrans(",", ".", ".' ")
-_LOOKALIKES = str.maketrans("−–—‐’", "----'")
+_LOOKALIKES = str.maketrans("−–—\N{HYPHEN}\N{RIGHT SINGLE QUOTATION MARK}", "----'")
 _NEGATIVE = re.compile(r"\(([\d.,' ]+)\)|([\d.,' ]+)-")
 _WITH_UNIT = re.compile(r"(.*\d) ?([a-zμ]{1,7})")
 _CLOCK = re.compile(r"(?:(\d{1,4}):)?(\d{1,4}):([0-5]\d(?:[.,]\d+)?)", re.ASCII)
@@ -59,7 +58,7 @@ def number(cell: Cell, mark: Mark | None, unit: str = "") -> float | None:
     if not isinstance(cell, str):
         return cell
     text = _tidy(cell)
-    if text in _MISSING:
+    if _MISSING.fullmatch(text):
         return math.nan
     if unit and (match := _WITH_UNIT.fullmatch(text)) and unit_of(match[2]) == unit:
         text = match[1]

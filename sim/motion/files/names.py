@@ -44,9 +44,8 @@ _ROLES = _by_spelling(
         "position": "position pos displacement disp motion target tumour tumor signal value",
     }
 )
-_FILLERS = frozenset(
-    "position pos displacement disp motion target tumour tumor signal value trace axis direction dir translation shift"
-    " offset amplitude amp height marker in of x y z".split()
+_FILLERS = {word for word, role in _ROLES.items() if role == "position"} | set(
+    re.findall(r"\w+", "trace axis direction dir translation shift offset amplitude amp height marker in of x y z")
 )
 _DIRECTIONS = _by_spelling(
     {

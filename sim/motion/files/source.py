@@ -4,6 +4,8 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Protocol, TypeVar
 
+import numpy as np
+
 from sim.arrays import Floats
 from sim.errors import InputError
 from sim.limits import MAX_TRACE_ROWS
@@ -39,6 +41,8 @@ class Source(Protocol):
     place: str
     """What a row is called in a message."""
     head: list[NumberedRow]
+    last_row: int
+    """The number of the last row that holds anything, or a little less."""
     usual_mark: Mark | None
     keeps_empty_cells: bool
     notes: tuple[str, ...]
@@ -47,7 +51,7 @@ class Source(Protocol):
         """The rows from number `start` on."""
 
     def ends(self, start: int) -> list[Block]:
-        """The first and the last block, if the file is long and the last can be reached at once."""
+        """If the file is long: its first block and, where it can be reached at once, its last."""
 
 
 def check_size(path: Path, rows: int, columns: int) -> None:
@@ -66,3 +70,14 @@ def check_size(path: Path, rows: int, columns: int) -> None:
 def spread(items: Sequence[_Item]) -> Sequence[_Item]:
     """A few dozen items from the later half, which lies below any title."""
     return items[len(items) // 2 :][:: 1 + len(items) // 60]
+
+
+def usual_step(stamps: Floats) -> float:
+    steps = np.abs(np.diff(stamps[np.isfinite(stamps)]))
+    return float(np.median(steps[steps > 0])) if steps.any() else 0.0
+
+
+def is_rising(stamps: Floats) -> bool:
+    """Whether a column could be a clock, allowing for some corrupt rows."""
+    steps = np.diff(stamps[np.isfinite(stamps)])
+    return len(steps) > 0 and np.mean(steps > 0).item() > 0.9

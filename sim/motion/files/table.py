@@ -99,9 +99,9 @@ def read_table(
     path: Path | str,
     sheet: int | str | None = None,
     decimal: Mark | None = None,
-    preview: Callable[[Table], None] | None = None,
+    preview: Callable[[Table, int], None] | None = None,
 ) -> Table:
-    """Reads a table. `preview` sees the two ends of a long file first, so that it can refuse it without delay."""
+    """Reads a table. `preview` first gets the ends of a long file and its last row's number, to refuse it at once."""
     path = Path(path)
     source, sha256 = _open(path, sheet, decimal)
     heading = find_heading(source.head)
@@ -112,7 +112,7 @@ def read_table(
     check_size(path, 1, heading.width)
     reader = _Reader(path, sha256, source, heading, decimal)
     if preview and (ends := source.ends(heading.start)):
-        preview(reader.table(ends))
+        preview(reader.table(ends), source.last_row)
     return reader.table(source.blocks(heading.start))
 
 

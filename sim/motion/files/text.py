@@ -83,6 +83,7 @@ class TextSource:
         self._delimiter = _delimiter(top.split("\n", HEAD_ROWS)[:-1], decimal)
         self.head = list(islice(_Lines(path, 1, top, self._delimiter).each_row(), HEAD_ROWS))
         check_size(path, self._count, max(len(row) for _, row in spread(self.head)))
+        self.last_row = self._text.count("\n")
         self.usual_mark: Mark | None = "comma" if self._delimiter == ";" else None
         self.keeps_empty_cells = self._delimiter != _SPACE
 
@@ -99,7 +100,7 @@ class TextSource:
         if len(self._text) < 8 * _BLOCK_CHARS:
             return []
         at = self._line_end(len(self._text) - _BLOCK_CHARS)
-        last = _Lines(self._path, self._text.count("\n", 0, at) + 1, self._text[at:], self._delimiter)
+        last = _Lines(self._path, self.last_row - self._text.count("\n", at) + 1, self._text[at:], self._delimiter)
         return [next(self.blocks(start)), last]
 
     def _line_end(self, at: int) -> int:

@@ -3,6 +3,7 @@
 import io
 import warnings
 import zipfile
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -45,7 +46,7 @@ class WorkbookSource:
     def __init__(self, path: Path, data: bytes, sheet: int | str | None) -> None:
         self._path = path
         with _readable(path):
-            _check_unpacked_size(path, data)
+            filled = _filled_rows(path, data)
             from openpyxl import load_workbook  # slow to import
 
             sheets = load_workbook(io.BytesIO(data), read_only=True, data_only=True, keep_links=False).worksheets
@@ -53,6 +54,7 @@ class WorkbookSource:
                 raise InputError(f"{path} has {len(sheets)} sheets. Copy the trace to a workbook of its own.")
             self._sheet = self._with_numbers(sheets) if sheet is None else self._named(sheets, sheet)
             self.head = _head(self._sheet)
+        self.last_row = filled.get(self._sheet._worksheet_path, 0)
         number = sheets.index(self._sheet) + 1
         self.notes: tuple[str, ...] = (f"read sheet {number} of {len(sheets)}",) if len(sheets) > 1 else ()
 
@@ -66,7 +68,7 @@ class WorkbookSource:
             yield _Rows(block)
 
     def ends(self, start: int) -> list[Block]:
-        return []
+        return [_Rows(self.head[start - 1 :])] if self.last_row > _BLOCK_ROWS else []
 
     def _named(self, sheets: list[Any], wanted: int | str) -> Any:
         for number, sheet in enumerate(sheets, 1):
@@ -101,8 +103,12 @@ def _readable(path: Path) -> Iterator[None]:
         raise InputError(f"{path} is damaged, or is not an .xlsx workbook. Save it again as .xlsx or CSV.") from None
 
 
-def _check_unpacked_size(path: Path, data: bytes) -> None:
-    """Refuses a small file that would fill the memory. openpyxl holds one row of a sheet, and other parts whole."""
+def _filled_rows(path: Path, data: bytes) -> Counter[str]:
+    """How many rows end in a value, by part of the archive.
+
+    It refuses a small file that would fill the memory: openpyxl holds one row of a sheet, and other parts whole.
+    """
+    filled: Counter[str] = Counter()
     refusal = InputError(
         f"{path} unpacks to more than the limit: {MAX_TRACE_BYTES // _MIB} MiB in all, {_MAX_SHARED_BYTES // _MIB} MiB "
         f"outside its rows, or {_MAX_RATIO} times its size. Save the trace as CSV."
@@ -118,10 +124,12 @@ def _check_unpacked_size(path: Path, data: bytes) -> None:
                 continue
             with archive.open(part) as stream:
                 while chunk := stream.read(_MIB // 4):
+                    filled[part.filename] += chunk.count(b"</v></c></row>")
                     if b"row>" not in chunk or "worksheets/" not in part.filename:
                         shared_bytes, shared_tags = shared_bytes + len(chunk), shared_tags + chunk.count(b"<")
                     if shared_bytes > _MAX_SHARED_BYTES or shared_tags > _MAX_SHARED_TAGS:
                         raise refusal
+    return filled
 
 
 def _head(sheet: Any) -> list[NumberedRow]:

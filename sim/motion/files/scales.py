@@ -1,0 +1,136 @@
+"""A position column's unit and positive direction: as stated, or as assumed where no other reading is likely."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from sim.arrays import Floats
+from sim.errors import InputError
+from sim.motion.files.layout import Layout
+from sim.motion.files.names import LENGTH_UNITS
+from sim.motion.files.options import DIRECTIONS, FileOptions
+from sim.motion.files.source import Unstated
+from sim.motion.files.table import Column, Table
+from sim.motion.trace import AXES
+
+Basis = Literal["scenario", "header", "format", "assumed"]
+
+_SURELY_MM = 5.0  # as cm, this range would be more than breathing moves a target
+_WIDEST_MM = 500.0
+_WIDEST_UNSCALED = 1e6
+_CLEAR_SKEW = 0.3
+
+
+@dataclass(frozen=True)
+class Reading:
+    """How one column was read, and on whose word."""
+
+    channel: str
+    column: str | None
+    unit: str
+    unit_basis: Basis
+    positive: str | None = None
+    """The direction in which the file's numbers grow."""
+    positive_basis: Basis | None = None
+
+
+def converted(
+    table: Table, layout: Layout, options: FileOptions, values: dict[str, Floats]
+) -> tuple[dict[str, Floats], list[Reading], list[str]]:
+    """Each channel in mm and in the project's direction, how it was read, and notes on what was assumed."""
+    results, readings, notes = {}, [], []
+    for name, column in layout.channels.items():
+        size_mm, unit, basis = _unit(table, layout, options, name, values)
+        widest = _WIDEST_UNSCALED if name == "surrogate" and basis == "assumed" else _WIDEST_MM
+        _check_range(table, column, values[name], size_mm, widest)
+        positive, sign_basis = _positive(layout, options, name)
+        results[name] = values[name] * (size_mm if positive == DIRECTIONS[name][0] else -size_mm)
+        readings.append(Reading(name, table.label(column), unit, basis, positive, sign_basis))
+        if name in ("si", "surrogate") and lingers_high(-results[name] if name == "si" else results[name]):
+            notes += _doubt(table, readings[-1], decisive=layout.unnamed_axis if name == "si" else len(values) == 1)
+    if layout.unnamed_axis:
+        notes.append(f"took column {table.label(layout.channels['si'])} as SI")
+    if assumed := [reading.channel for reading in readings if reading.unit_basis == "assumed"]:
+        notes.append(f"no unit is given for {', '.join(assumed)}: took mm")
+    if signs := [str(reading.positive) for reading in readings if reading.positive_basis == "assumed"]:
+        notes.append(f"took {', '.join(signs)} as positive")
+    return results, readings, notes
+
+
+def _unit(
+    table: Table, layout: Layout, options: FileOptions, name: str, values: dict[str, Floats]
+) -> tuple[float, str, Basis]:
+    """The size in mm of the column's unit, its name, and who says so."""
+    column = layout.channels[name]
+    if options.length_unit:
+        return LENGTH_UNITS[options.length_unit], options.length_unit, "scenario"
+    if layout.scale:
+        unit = next((unit for unit, size in LENGTH_UNITS.items() if size == layout.scale), f"{layout.scale:g} mm")
+        return layout.scale, unit, "header"
+    axes = [axis for axis in AXES if axis in values]
+    shared = {layout.channels[axis].unit for axis in axes if name in axes} - {""}
+    unit = column.unit or (shared.pop() if len(shared) == 1 else "")  # as in "Target LR, SI, AP (mm)"
+    if unit in LENGTH_UNITS:
+        return LENGTH_UNITS[unit], unit, "header"
+    if layout.length_unit and not unit:
+        return LENGTH_UNITS[layout.length_unit], layout.length_unit, "format"
+    if name == "surrogate":  # its shape matters, and its scale hardly does
+        return 1.0, "mm", "assumed"
+    where = f"{table.path}, column {table.label(column)}"
+    if unit:
+        raise InputError(f"{where}: positions in {unit} cannot be converted. Give them in mm, cm or m.")
+    span = max(float(np.ptp(np.nanpercentile(values[axis], [1, 99]))) for axis in axes)
+    if span >= _SURELY_MM and not shared:
+        return 1.0, "mm", "assumed"
+    problem = f"it has no unit, and motion of {span:.3g} could be in mm or in cm"
+    raise Unstated(f"{where}: {problem}. Put the unit in the header.", ("length_unit", "mm"), ("length_unit", "cm"))
+
+
+def _check_range(table: Table, column: Column, values: Floats, size_mm: float, widest_mm: float) -> None:
+    if (np.nanmax(values) - np.nanmin(values)) * size_mm > widest_mm:
+        farthest = values[np.nanargmax(np.abs(values - np.nanmedian(values)))]
+        place = f"{table.where(int(np.argmax(column.values == farthest)))}, column {table.label(column)}"
+        cure = "Check the unit. If the number marks a lost sample, empty its cell."
+        raise InputError(f"{place}: with {farthest:g} the motion spans over {widest_mm:g} mm. {cure}")
+
+
+def _positive(layout: Layout, options: FileOptions, name: str) -> tuple[str, Basis]:
+    column = layout.channels[name]
+    own = column.key == name and column.name.lower() == f"{name}_mm"
+    claims: list[tuple[tuple[str | None, ...], Basis]] = [
+        (options.positive, "scenario"),
+        ((column.positive, DIRECTIONS[name][0] if own else None), "header"),
+        (layout.positive, "format"),
+    ]
+    for words, basis in claims:
+        # Inhaling moves a target inferior, so either word gives the sign of SI.
+        meant = [{"inhale": "inferior", "exhale": "superior"}.get(str(word)) for word in words if name == "si"]
+        for word in (*words, *(meant if "surrogate" not in layout.channels else ())):
+            if word in DIRECTIONS[name]:
+                return word, basis
+    return DIRECTIONS[name][0], "assumed"
+
+
+def lingers_high(heights: Floats) -> bool:
+    """Free breathing lingers at exhale, so a signal that rises on inhaling is skewed upwards."""
+    seen = heights[np.isfinite(heights)]
+    low, middle, high = np.percentile(seen, [2, 50, 98])
+    deviations = np.clip(seen, low, high) - middle
+    deviations -= deviations.mean()
+    return bool(high > low and np.mean(deviations * deviations * deviations) < -_CLEAR_SKEW * deviations.std() ** 3)
+
+
+def _doubt(table: Table, reading: Reading, decisive: bool) -> list[str]:
+    """What to say of a signal that lingers at inhale. `decisive` says that only its shape can give its sign."""
+    directions = DIRECTIONS[reading.channel]
+    other = directions[reading.positive == directions[0]]
+    if reading.positive_basis == "assumed" and decisive:
+        raise Unstated(
+            f"{table.path}, column {reading.column}: nothing says which way is positive, and with {reading.positive} "
+            "positive the trace would linger at inhale, which free breathing does not.",
+            ("positive", other),
+            ("positive", str(reading.positive)),
+        )
+    doubt = f"{reading.channel} lingers at inhale: unless breaths were held, check whether '{other}' is positive"
+    return [] if reading.positive_basis == "scenario" else [doubt]
