@@ -32,6 +32,8 @@ class Played:
     metrics: Mapping[str, float | None] = field(default_factory=dict)
     timing: Mapping[str, float] = field(default_factory=dict)
     notes: Sequence[str] = ()
+    phantom: str | None = None
+    """What the device says that it is."""
 
 
 class Bench(Protocol):

@@ -10,7 +10,7 @@ from sim.bench import TICKS_PER_S, Bench, Played
 from sim.delivery import window
 from sim.delivery.controller import Controller
 from sim.delivery.line import beam_from
-from sim.delivery.surrogate import as_positions
+from sim.delivery.surrogate import as_samples
 from sim.errors import InputError
 from sim.predictors.contract import Context, Observation
 from sim.predictors.guard import Guard
@@ -89,10 +89,12 @@ class Engine:
         self._env.process(self._train())
 
     def _learn_window(self, gating: Gating) -> window.Window:
-        name = "ir" if gating.on_surrogate else "mr" if "mr" in self._sensors else "kv"
-        times_s, _, values_mm = self._sensors[name].samples(self.now_s)
+        sensor = self._sensors["ir" if gating.on_surrogate else "mr" if "mr" in self._sensors else "kv"]
+        frames = sensor.samples(self.now_s)
         try:
-            return window.learn(gating, times_s, as_positions(values_mm.mean(axis=1)) if name == "ir" else values_mm)
+            if gating.on_surrogate:
+                return window.learn(gating, *as_samples(frames, sensor.info.period_s))
+            return window.learn(gating, frames.measured_s, frames.values_mm)
         except InputError as error:
             raise self._scenario.problem("gating", str(error)) from error
 
@@ -118,5 +120,5 @@ class Engine:
             commands_s=commands_s,
             predicted_s=controller.gate.predicted(commands_s),
             beam_s=intervals.intersect(beam_s, np.array([[0.0, end_s]])),
-            holds=controller.interlocks.holds(end_s),
+            holds=controller.interlocks.holds(end_s, predictor_failed=self.guard.fault is not None),
         )

@@ -14,4 +14,6 @@ MAX_SCENARIO_BYTES = 128 * 2**10
 MAX_YAML_DEPTH = 20
 MAX_YAML_VALUES = 20_000
 MAX_EXTENDS = 32
+SEEDS = 2**63
+"""Scenarios use the seeds below this. Shipped weights are trained on patients from seeds above it."""
 MAX_STUDY_CASES = 100_000

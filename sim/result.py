@@ -50,6 +50,17 @@ class ErrorCurve(_Model):
     detected_within_pct: list[float] | None
 
 
+class Change(_Model):
+    """One metric beside a stored run's."""
+
+    metric: str
+    stored: float | None
+    now: float | None
+    change: float | None
+    tolerance: float | None
+    regressed: bool
+
+
 class Result(_Model):
     """`model_dump_json()` is the line that `--json` prints. Only `timing` depends on the wall clock."""
 
@@ -65,6 +76,10 @@ class Result(_Model):
     holds: list[HoldReport] = []
     faults: list[FaultReport] = []
     error_curve: ErrorCurve | None = None
+    changes: list[Change] = []
+    """The metrics beside a baseline's."""
+    phantom: str | None = None
+    """The device that played the run, or None in simulated time."""
     version: str = __version__
     seed: int
     sha256: dict[str, str] = {}

@@ -53,6 +53,7 @@ def run(
         holds=[HoldReport(**hold._asdict()) for hold in record.holds],
         faults=scores.faults,
         error_curve=scores.error_curve,
+        phantom=played.phantom,
         seed=scenario.seed,
         sha256={**trace.sha256, **_predictor_hashes(scenario)},
         recorded=record,

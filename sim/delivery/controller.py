@@ -10,7 +10,7 @@ from sim import intervals
 from sim.arrays import Floats
 from sim.bench import Bench, Lease
 from sim.delivery.gate import Gate, Spans, grid
-from sim.delivery.interlocks import Interlocks
+from sim.delivery.interlocks import PREDICTOR_FAULT, Interlocks
 from sim.delivery.line import Line
 from sim.delivery.surrogate import SurrogateView
 from sim.delivery.window import Window
@@ -101,7 +101,7 @@ class Controller:
             if self._travel_mm and max(map(abs, flat[:3])) > self._travel_mm:
                 objection = "out of reach"
         if guard.fault:
-            objection = "predictor fault"
+            objection = PREDICTOR_FAULT
         elif wanted is None:
             objection = "not ready"
         permit_end_s = self.interlocks.permit(now_s, objection)

@@ -72,7 +72,7 @@ class Gate:
     ) -> None:
         """Keep the forecast crossing that a command sent at once is too late for. It serves the crossing error."""
         times_s = now_s + (self._on_s if rising else self._off_s) + _LOOK_BACK_S
-        positions_mm = forecast(times_s)
+        positions_mm = forecast(times_s.copy())
         if positions_mm is not None:
             spans = intervals.between(times_s.tolist(), window.level(positions_mm).tolist(), window.low, window.high)
             if spans and times_s[0] < (crossing_s := spans[-1][0 if rising else 1]):

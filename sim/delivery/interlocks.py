@@ -11,6 +11,7 @@ from sim.scenario.model import Scenario
 
 TRAINING = "training"
 VERIFICATION = "verification"
+PREDICTOR_FAULT = "predictor fault"
 
 
 class Interlocks:
@@ -73,9 +74,10 @@ class Interlocks:
             self._change(now_s, objection)
         return None if objection else end_s
 
-    def holds(self, end_s: float) -> list[Hold]:
+    def holds(self, end_s: float, predictor_failed: bool) -> list[Hold]:
+        """A predictor that hangs makes no last decision, so its hold starts when the permit before it ends."""
         if end_s > self._permit_end_s:
-            self._lapse()
+            self._lapse(PREDICTOR_FAULT if predictor_failed else None)
         ends_s = [*(time_s for time_s, _ in self._changes[1:]), end_s]
         spans = zip(self._changes, np.minimum(ends_s, end_s).tolist(), strict=True)
         return [Hold(start_s, until_s, reason) for (start_s, reason), until_s in spans if reason and until_s > start_s]
@@ -86,10 +88,10 @@ class Interlocks:
         if min(self._expiry_s.values()) <= now_s:
             self._change(now_s, self._silence())
 
-    def _lapse(self) -> None:
+    def _lapse(self, reason: str | None = None) -> None:
         """The last permit ran out with no decision after it."""
         if self._reason is None:
-            self._change(self._permit_end_s, self._silence())
+            self._change(self._permit_end_s, reason or self._silence())
 
     def _silence(self) -> str:
         name = min(self._expiry_s, key=self._expiry_s.__getitem__)

@@ -7,6 +7,7 @@ from sim.delivery.phase import CausalPhase
 from sim.motion.trace import SI
 from sim.predictors.contract import Observation
 from sim.predictors.history import History
+from sim.record import Samples
 from sim.scenario.model import Scenario
 
 
@@ -15,6 +16,15 @@ def as_positions(heights_mm: Floats) -> Floats:
     positions_mm = np.zeros((len(heights_mm), 3))
     positions_mm[:, SI] = -heights_mm
     return positions_mm
+
+
+def as_samples(frames: Samples, period_s: float) -> tuple[Floats, Floats]:
+    """The times and positions that stand for these IR frames, with hidden markers filled in as the view does it."""
+    markers = History(period_s, frames.values_mm.shape[1])
+    for measured_s, heights_mm in zip(frames.measured_s.tolist(), frames.values_mm, strict=True):
+        if np.isfinite(heights_mm).any():
+            markers.add(measured_s, heights_mm)
+    return markers.times_s, as_positions(markers.rows.mean(axis=1))
 
 
 class SurrogateView:

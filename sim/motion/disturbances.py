@@ -9,9 +9,8 @@ from sim import intervals
 from sim.arrays import Floats
 from sim.motion.trace import AXES, Curve, Trace
 from sim.motion.virtual import cough_shape
-from sim.scenario.faults import InjectedFault
+from sim.scenario.faults import SHIFT_S, InjectedFault
 
-_SHIFT_S = 0.2
 _STEP_S = 0.025
 _MARGIN_S = 0.5
 _COUGH_DIRECTION = np.array([0.0, -0.96, 0.28])  # a unit vector towards inhale
@@ -38,7 +37,7 @@ def _moved(curve: Curve, faults: Sequence[InjectedFault]) -> Curve:
     times_s = np.sort(np.concatenate([curve.times_s[~intervals.contains(busy, curve.times_s)], *fine_s]))
     values_mm = curve.spline(times_s)
     for fault in faults:
-        hit = slice(*np.searchsorted(times_s, [fault.at_s, fault.end_s + _SHIFT_S]))
+        hit = slice(*np.searchsorted(times_s, [fault.onset_s, fault.end_s]))
         if fault.shift_mm is not None:
             share = _step(times_s[hit] - fault.at_s) - _step(times_s[hit] - fault.end_s)
             values_mm[hit, AXES.index(fault.axis or "si")] += fault.shift_mm * share
@@ -51,5 +50,5 @@ def _moved(curve: Curve, faults: Sequence[InjectedFault]) -> Curve:
 
 
 def _step(since_s: Floats) -> Floats:
-    share: Floats = np.sin(np.pi / 2 * np.clip(since_s / _SHIFT_S, 0, 1)) ** 2
+    share: Floats = np.sin(np.pi / 2 * np.clip(1 + since_s / SHIFT_S, 0, 1)) ** 2
     return share

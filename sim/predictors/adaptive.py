@@ -49,7 +49,7 @@ class AdaptiveLinear(FramePredictor):
             errors = window[:, -1] - np.vecdot(weights, self._windows[newest - count : newest])
             weights += self._gains[slot - count : slot] * errors[:, :, None]
         direction = np.matvec(self._inverse, window)
-        gain = np.divide(direction, np.vecdot(direction, window, keepdims=True) + 1.0, self._gains[slot])
+        gain = np.divide(direction, (np.vecdot(direction, window) + 1.0)[:, None], self._gains[slot])
         self._inverse -= gain[:, :, None] * direction[:, None, :]
         self._fitted += 1
         self._next_gain += 1

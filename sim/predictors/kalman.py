@@ -1,6 +1,7 @@
 """A Kalman filter. The first paper leaves its model open."""
 
 import math
+from collections import deque
 from functools import lru_cache
 
 import numpy as np
@@ -24,30 +25,33 @@ class Kalman:
     def start(self, context: Context) -> None:
         context.need("mr", "kv")
         self._context = context
-        self._seen: list[Observation] = []
+        self._seen: deque[Observation] = deque()
         self._omega = 0.0
         self._time_s = -math.inf
 
     def observe(self, observation: Observation) -> None:
         if observation.sensor != "ir" and observation.measured_s > self._time_s:
             self._seen.append(observation)
+            while self._seen[0].measured_s < observation.measured_s - self._context.training_s:
+                self._seen.popleft()
             if self._omega:
                 self._filter(observation)
             self._time_s = observation.measured_s
 
     def train(self) -> None:
-        recent = [each for each in self._seen if each.measured_s >= self._time_s - self._context.training_s]
-        times_s = np.array([each.measured_s for each in recent])
-        values_mm = np.array([each.value for each in recent]).reshape(-1, 3)
+        times_s = np.array([each.measured_s for each in self._seen])
+        values_mm = np.array([each.value for each in self._seen]).reshape(-1, 3)
         if np.isfinite(values_mm).sum(axis=0).min() < 10:
+            if self._omega:
+                return
             raise InputError("it needs 10 positions in training: make the training longer")
         self._variance = np.nanvar(values_mm, axis=0) + 1e-4
         main = values_mm[:, self._variance.argmax()]
         self._omega = _frequency(times_s[np.isfinite(main)], main[np.isfinite(main)])
         self._state = np.column_stack([np.nanmean(values_mm, axis=0), np.zeros((3, 2))])
         self._covariance = self._variance[:, None, None] * np.eye(3)
-        self._seen, self._time_s = [], times_s[0]
-        for observation in recent:
+        self._time_s = times_s[0]
+        for observation in self._seen:
             self._filter(observation)
             self._time_s = observation.measured_s
 

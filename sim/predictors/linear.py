@@ -21,7 +21,7 @@ class Linear(FramePredictor):
     @staticmethod
     def fit(inputs: Floats, targets: Floats) -> Floats:
         """The coefficients as (lags, steps), from (n, lags) and (n, steps)."""
-        return np.linalg.lstsq(inputs, targets, rcond=1e-9)[0]
+        return np.asarray(np.linalg.lstsq(inputs, targets, rcond=1e-9)[0], float)
 
     def ahead(self, recent: Floats) -> Floats | None:
         return None if self._weights is None else np.vecdot(self._weights, recent.T)

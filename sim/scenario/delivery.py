@@ -35,7 +35,7 @@ class BreathHold(Section):
 class Gating(Section):
     signal: Literal["si", "3d", "surrogate", "phase"] = "si"
     threshold: Annotated[Amount, one_of(LENGTH, SHARE, word="training-mean")] | None = None
-    """The beam is on at its exhale side: `training-mean` (the default), a percentile counted from exhale, or a value."""
+    """The beam is on at its exhale side: `training-mean` (the default), a percentile from exhale, or a value."""
     window: tuple[Bound, Bound] | None = None
     """Two bounds, each a percentile or a value. For `phase` they are shares of the breath, from end-inhale."""
     breath_hold: BreathHold | None = None

@@ -5,14 +5,15 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
+from sim.motion.virtual.signals import COUGH_S
 from sim.scenario.section import BadKey, Section
 from sim.scenario.sensors import Delay, SensorName
 from sim.scenario.units import Percent, PositiveMillimetres, PositiveSeconds, Seconds, SignedMillimetres
 
 SENSOR_KINDS = ("dropout", "freeze", "outliers", "delay", "reorder")
 _KINDS = {kind: kind for kind in SENSOR_KINDS} | {"slip": "slip_mm", "shift": "shift_mm", "cough": "cough_mm"}
+SHIFT_S = 0.2
 _DETAILS = {"size": "outliers", "share": "outliers", "by": "delay", "marker": "slip", "axis": "shift"}
-COUGH_S = 1.5
 
 
 class InjectedFault(Section):
@@ -34,7 +35,7 @@ class InjectedFault(Section):
     slip_mm: SignedMillimetres | None = None
     """The height of one IR `marker` (the first) changes by this."""
     shift_mm: SignedMillimetres | None = None
-    """The target's baseline moves by this along `axis` (si), and the surrogate's does not."""
+    """The target's baseline has moved by this along `axis` (si), over the 0.2 s before. The surrogate's has not."""
     cough_mm: PositiveMillimetres | None = None
     """The patient coughs, moving the target by this."""
     size_mm: PositiveMillimetres | None = None
@@ -51,6 +52,11 @@ class InjectedFault(Section):
     def sensor(self) -> str | None:
         """The sensor that fails, or None if it is the patient who moves."""
         return getattr(self, self.kind) if self.kind in SENSOR_KINDS else "ir" if self.kind == "slip" else None
+
+    @property
+    def onset_s(self) -> float:
+        """When it first has an effect. No organ or phantom can jump, so a shift is under way before `at`."""
+        return self.at_s - SHIFT_S * (self.kind == "shift")
 
     @property
     def end_s(self) -> float:

@@ -69,7 +69,7 @@ class Scenario(Section):
     format: Literal[1] = 1
     name: str = "scenario"
     description: str | None = None
-    seed: Annotated[int, Field(ge=0)] = 1
+    seed: Annotated[int, Field(ge=0, lt=limits.SEEDS)] = 1
     duration_s: Annotated[float, Field(gt=0, le=limits.MAX_DURATION_S), TIME] | None = None
     """By default a recording's whole length, or 5 min of a virtual patient."""
     training: Annotated[Amount, one_of(TIME, SHARE)] = Amount(30.0, "s")

@@ -43,14 +43,14 @@ def _inside(scored_s: Intervals, edges_s: Floats) -> np.ndarray:
 def _match(ideal_s: Intervals, actual_s: Intervals, scored_s: Intervals) -> tuple[Floats, Floats, int, int]:
     """How late the matched on and off edges are, and how many whole gates were missed and false.
 
-    An ideal and an actual gate match if each overlaps the other more than it does any third.
+    Where ideal and actual gates overlap, their on edges match if neither overlaps an earlier gate, and their off edges
+    if neither overlaps a later one. A gate that overlaps none is missed or false.
     """
-    i, j, shared = intervals.overlaps(ideal_s, actual_s)
-    order = np.argsort(shared[:, 0] - shared[:, 1], kind="stable")
-    best = np.intersect1d(*(order[np.unique(side[order], return_index=True)[1]] for side in (i, j)))
-    i, j = i[best], j[best]
+    i, j, _ = intervals.overlaps(ideal_s, actual_s)
     ideal_inside, actual_inside = _inside(scored_s, ideal_s), _inside(scored_s, actual_s)
+    apart = np.ones(len(i) + 1, dtype=bool)
+    apart[1:-1] = (np.diff(i) > 0) & (np.diff(j) > 0)
     late_s, counted = actual_s[j] - ideal_s[i], ideal_inside[i] & actual_inside[j]
     missed = np.delete(ideal_inside, i, axis=0).all(axis=1).sum()
     false = np.delete(actual_inside, j, axis=0).all(axis=1).sum()
-    return late_s[counted[:, 0], 0], late_s[counted[:, 1], 1], int(missed), int(false)
+    return late_s[counted[:, 0] & apart[:-1], 0], late_s[counted[:, 1] & apart[1:], 1], int(missed), int(false)

@@ -35,7 +35,7 @@ def safety_metrics(truth: Truth) -> tuple[Metrics, list[FaultReport]]:
 
 
 def _span(fault: InjectedFault) -> tuple[float, float]:
-    return fault.at_s, fault.end_s + _AFTERMATH_S
+    return fault.onset_s, fault.end_s + _AFTERMATH_S
 
 
 def _report(fault: InjectedFault, truth: Truth, held_s: Intervals) -> FaultReport:
@@ -45,6 +45,6 @@ def _report(fault: InjectedFault, truth: Truth, held_s: Intervals) -> FaultRepor
         kind=fault.kind,
         sensor=fault.sensor,
         at_s=fault.at_s,
-        held_after_s=float(off_s[0, 0] - fault.at_s) if len(off_s) else None,
+        held_after_s=max(round(float(off_s[0, 0] - fault.at_s), 9), 0.0) if len(off_s) else None,
         off_target_s=intervals.total(intervals.intersect(truth.off_target_s, span_s)),
     )

@@ -49,7 +49,7 @@ def _detected_distances(truth: Truth) -> Floats:
 
 
 def _changes(truth: Truth) -> Metrics:
-    """δ = |after - in training| / in training, for the surrogate's mean range, mean period and 90th-percentile speed."""
+    """δ = |after - in training| / in training, of the surrogate's mean range, mean period and 90th-percentile speed."""
     surrogate = truth.record.truth.surrogate
     if surrogate is None:
         return {}

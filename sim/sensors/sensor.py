@@ -113,14 +113,14 @@ class Sensor:
         # Simulated motion is read a batch at a time. A phantom's is known only once it has happened.
         step = 1 if bench.real_time else len(values)
         name, timeout = self.name, env.timeout
-        for index, (wait, measured_s, arrived_s, repeated) in enumerate(
-            zip(*(c.tolist() for c in columns), strict=True)
-        ):
+        planned = zip(*(column.tolist() for column in columns), strict=True)
+        for index, (wait, measured_s, arrived_s, repeated) in enumerate(planned):
             yield timeout(wait)
             if index % step == 0:
                 block = slice(index, index + step)
                 fresh = values[block] = self.read(bench, frames.sampled_s[block], frames.error_mm[block])
-                rows = zip(fresh, np.isfinite(fresh).any(axis=1).tolist(), strict=True)
+                # Each row is copied, since a view would lead to the frames after it.
+                rows = zip(map(np.ndarray.copy, fresh), np.isfinite(fresh).any(axis=1).tolist(), strict=True)
             value, seen = next(rows)
             if seen and measured_s < schedule.until_s:
                 receive(Observation(name, measured_s, arrived_s, value), repeated)
