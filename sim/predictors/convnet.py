@@ -1,0 +1,151 @@
+"""The tracking paper's convolutional network, and its weights file."""
+
+import json
+from collections.abc import Iterable
+from itertools import pairwise
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import safetensors.torch
+import torch
+from safetensors import SafetensorError, safe_open
+from torch import Tensor, nn
+
+from sim.arrays import Floats
+from sim.errors import InputError
+from sim.predictors.correlation import CAMERA_HZ, Model
+
+FORMAT = 1
+REFERENCE = Path(__file__).parent / "weights" / "cnn.safetensors"
+
+HISTORY_S = np.arange(-719, 1) / CAMERA_HZ
+"""When the 720 marker positions are taken, counted from the last."""
+_AT_DETECTIONS = slice(47, None, 28)  # the last position that each output of the history's convolutions sees
+DETECTIONS_S = HISTORY_S[_AT_DETECTIONS]
+"""When the 25 detections are taken."""
+RECENT_S = HISTORY_S[-50:]
+"""When the last 50 positions are taken, counted from the time of the forecast."""
+
+_FEATURES = 32
+_NEWEST = 3  # the network learns a correction to the mean of this many heights
+_DROPOUT = 0.02
+_STILL_MM = 0.05
+
+
+class Summary(NamedTuple):
+    """What 12 s of one marker and of the target say about their relation. Each tensor has a row a marker."""
+
+    gains: Tensor
+    marker_mean_mm: Tensor
+    marker_scale_mm: Tensor
+    target_mean_mm: Tensor
+    target_scale_mm: Tensor
+
+
+class Network(nn.Module):
+    """19 layers: eight convolutions, five batch normalisations, three dropouts, a flatten and two dense layers.
+
+    The three axes share the weights. Each is scaled so that it has the marker's mean, spread and direction.
+    """
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.history = nn.Sequential(
+            nn.Conv1d(1, 8, 8, stride=4), nn.BatchNorm1d(8), nn.ReLU(), nn.Conv1d(8, 15, 11, stride=7)
+        )
+        self.relation = nn.Sequential(
+            *(nn.Conv1d(16, 48, 1), nn.BatchNorm1d(48), nn.ReLU()),
+            *(nn.Conv1d(48, 32, 1), nn.BatchNorm1d(32), nn.ReLU(), nn.Dropout(_DROPOUT)),
+            *(nn.Conv1d(32, 16, 5, stride=5), nn.Dropout(_DROPOUT)),
+            *(nn.Flatten(), nn.Linear(80, _FEATURES)),
+        )
+        self.recent = nn.Sequential(
+            *(nn.Conv1d(1, 16, 10, stride=5), nn.BatchNorm1d(16), nn.ReLU()),
+            *(nn.Conv1d(16, 32, 5, stride=2), nn.BatchNorm1d(32), nn.ReLU(), nn.Dropout(_DROPOUT)),
+            nn.Conv1d(32, _FEATURES, 3),
+        )
+        self.output = nn.Linear(_FEATURES, 1)
+
+    def summarise(self, history_mm: Tensor, detections_mm: Tensor) -> Summary:
+        """From (markers, 720) positions and (markers, 25, 3) detections."""
+        paired = history_mm[:, _AT_DETECTIONS, None]
+        marker_mean, marker_scale = paired.mean(1, keepdim=True), paired.std(1, keepdim=True).clamp(min=_STILL_MM)
+        target_mean, target_sd = detections_mm.mean(1, keepdim=True), detections_mm.std(1, keepdim=True)
+        centred = detections_mm - target_mean
+        direction = torch.where((centred * (paired - marker_mean)).sum(1, keepdim=True) < 0, -1.0, 1.0)
+        departure = direction * centred / target_sd.clamp(min=_STILL_MM) - (paired - marker_mean) / marker_scale
+        shapes = self.history((history_mm[:, None] - marker_mean) / marker_scale)
+        pairs = torch.cat([shapes.repeat_interleave(3, 0), departure.mT.flatten(0, 1)[:, None]], dim=1)
+        gains = self.relation(pairs).unflatten(0, (-1, 1, 3))
+        return Summary(gains, marker_mean, marker_scale, target_mean, direction * target_sd)
+
+    def forward(self, summary: Summary, recent_mm: Tensor) -> Tensor:
+        """The target as (markers, times, 3), from (markers, times, 50) positions."""
+        recent = (recent_mm - summary.marker_mean_mm) / summary.marker_scale_mm
+        features = self.recent(recent.reshape(-1, 1, len(RECENT_S))).view(*recent.shape[:2], 1, _FEATURES)
+        scaled = recent[..., -_NEWEST:].mean(-1, keepdim=True) + self.output(summary.gains * features)[..., 0]
+        position_mm: Tensor = summary.target_mean_mm + summary.target_scale_mm * scaled
+        return position_mm
+
+
+def folded(network: Network, summary: Summary) -> Model:
+    """`network(summary, ...)` averaged over the markers, as a few NumPy products. A call then costs a tenth as much.
+
+    In evaluation mode the layers between two rectifiers are affine, so their answers to unit inputs are their matrix.
+    """
+    layers = network.recent
+    rectifiers = [index for index, layer in enumerate(layers) if isinstance(layer, nn.ReLU)]
+    shape = torch.Size([1, len(RECENT_S)])
+    blocks = []
+    for start, end in pairwise([-1, *rectifiers, len(layers)]):
+        answers = layers[start + 1 : end](torch.eye(shape.numel() + 1)[:, 1:].unflatten(1, shape))
+        shape, flat = answers.shape[1:], answers.flatten(1).numpy()
+        blocks.append((flat[1:] - flat[0], flat[0]))
+    *hidden, (last, last_bias) = blocks
+    gains, marker_mean, marker_scale, target_mean, target_scale = (part.numpy() for part in summary)
+    share = target_scale / len(gains)
+    reading = (gains[:, 0] * network.output.weight.numpy(force=True)).mT * share
+    centre_mm = (last_bias @ reading + (network.output.bias.item() * share + target_mean / len(gains))[:, 0]).sum(0)
+    reading = last @ reading
+    direct = (np.arange(len(RECENT_S)) >= len(RECENT_S) - _NEWEST)[:, None] * share / _NEWEST
+
+    def model(heights_mm: Floats) -> Floats:
+        recent = ((heights_mm - marker_mean) / marker_scale).astype(np.float32, order="C")
+        features = recent.reshape(-1, len(RECENT_S))
+        for weights, bias in hidden:
+            features = np.maximum(features.dot(weights) + bias, 0)
+        each_mm = features.reshape(*recent.shape[:2], -1) @ reading + recent @ direct
+        positions_mm: Floats = each_mm.sum(axis=0, dtype=float) + centre_mm
+        return positions_mm
+
+    return model
+
+
+def to_bytes(network: Network, trained_on: Iterable[str]) -> bytes:
+    """`trained_on` holds the SHA-256 of each recording that the network has learnt from."""
+    # One key, since safetensors writes several in an order that changes from run to run.
+    about = {"model": "cnn", "format": FORMAT, "trained_on": sorted(trained_on)}
+    return safetensors.torch.save(network.state_dict(), {"about": json.dumps(about)})
+
+
+def load(path: Path) -> tuple[Network, frozenset[str]]:
+    """The network in a file that `hil train cnn` wrote, and the hashes of the recordings that it has learnt from."""
+    cure = "Name a file that 'hil train cnn' wrote, or leave weights out."
+    if not path.is_file():
+        raise InputError(f"{path}: there is no such file. {cure}")
+    with torch.random.fork_rng(devices=[]):
+        network = Network()
+    try:
+        with safe_open(path, "pt") as file:
+            about = json.loads((file.metadata() or {}).get("about", "{}"))
+            if about.get("model") != "cnn":
+                raise InputError(f"{path} holds no weights for cnn. {cure}")
+            if about.get("format") != FORMAT:
+                raise InputError(f"{path} is not in weights format {FORMAT}: upgrade phantom-hil, or train again.")
+            network.load_state_dict({name: file.get_tensor(name) for name in network.state_dict()})
+    except (OSError, SafetensorError, RuntimeError, ValueError) as error:
+        raise InputError(f"{path} is damaged or is no safetensors file. {cure}") from error
+    if not all(weight.isfinite().all() for weight in network.state_dict().values()):
+        raise InputError(f"{path} holds weights that are not finite. {cure}")
+    return network.eval(), frozenset(about["trained_on"])

@@ -1,0 +1,93 @@
+"""The base of the tracking paper's learned models, which map each marker's last heights to the target."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from sim.arrays import Floats
+from sim.errors import InputError
+from sim.predictors.contract import Context, Observation
+from sim.predictors.history import History
+from sim.predictors.windows import Windows, heights_at
+
+CAMERA_HZ = 60
+"""The paper counts its lags in frames of this camera. They keep their length in time at any other rate."""
+_FEWEST_IMAGES = 12
+
+Model = Callable[[Floats], Floats]
+"""From heights as (markers, times, lags) to the target as (times, 3)."""
+
+
+class Examples(NamedTuple):
+    """The images of a training period in order of time, each with the heights before it."""
+
+    times_s: Floats
+    heights_mm: Floats
+    """(markers, images, lags)"""
+    positions_mm: Floats
+
+
+class CorrelationPredictor:
+    """A subclass provides `lags_s` and `fit`. If a later training period has too few data, the last model stays."""
+
+    lags_s: Floats
+
+    def start(self, context: Context) -> None:
+        self.context = context
+        ir = context.sensors[context.need("ir")]
+        self._imager = context.need("kv", "mr")
+        self.markers = History(ir.period_s, ir.width)
+        # An image's arrival can ask for a forecast a frame later than the camera's own does.
+        self._windows = Windows(self.markers, self.lags_s, ir.latency_s + ir.period_s + context.horizons_s[1])
+        self._images: list[list[float]] = []
+        self._model: Model | None = None
+        self.training_limit_s = 60 + context.training_s
+
+    def observe(self, observation: Observation) -> None:
+        if observation.sensor == "ir":
+            self.markers.add(observation.measured_s, observation.value)
+        elif observation.sensor == self._imager:
+            self._images.append([observation.measured_s, *observation.value.tolist()])
+
+    def fit(self, examples: Examples) -> Model:
+        """Raises `InputError` if the examples do not suffice."""
+        raise NotImplementedError
+
+    def train(self) -> None:
+        try:
+            if not self._windows.learn(self.context.training_s):
+                raise InputError("it needs more unbroken camera frames in training: make the training longer")
+            self._model = self.fit(self._examples())
+        except InputError:
+            if self._model is None:
+                raise
+
+    def forecast(self, times_s: Floats) -> Floats | None:
+        if self._model is None or (heights_mm := self._windows(times_s)) is None:
+            return None
+        return self._model(heights_mm)
+
+    def _examples(self) -> Examples:
+        images = np.array(self._images).reshape(-1, 4)
+        self._images.clear()
+        images = images[np.unique(images[:, 0], return_index=True)[1]]
+        images = images[images[:, 0] >= self.markers.latest_s - self.context.training_s]
+        heights_mm = heights_at(self.markers, images[:, :1] - self.lags_s)
+        paired = np.isfinite(heights_mm).all(axis=(0, 2))
+        times_s, positions_mm = images[paired, 0], images[paired, 1:]
+        if np.isfinite(positions_mm).sum(axis=0).min() < _FEWEST_IMAGES:
+            raise InputError(f"it needs {_FEWEST_IMAGES} images with the markers in view: make the training longer")
+        return Examples(times_s, heights_mm[:, paired], between(times_s, positions_mm, times_s))
+
+
+def between(times_s: Floats, positions_mm: Floats, wanted_s: Floats) -> Floats:
+    """The target at any times, from images that may each lack an axis. The cubic does not ring on uneven intervals."""
+    from scipy.interpolate import Akima1DInterpolator  # slow to import
+
+    columns = []
+    for axis_mm in positions_mm.T:
+        seen = np.isfinite(axis_mm)
+        curve = Akima1DInterpolator(times_s[seen], axis_mm[seen], method="makima")
+        columns.append(curve(np.clip(wanted_s, *times_s[seen][[0, -1]])))
+    return np.column_stack(columns)

@@ -1,0 +1,149 @@
+"""The first paper's recurrent networks, which forecast the next MR frames from the last 15."""
+
+import math
+from collections.abc import Callable
+from copy import deepcopy
+from itertools import product
+from typing import Annotated, NamedTuple
+
+import numpy as np
+import torch
+from pydantic import Field, StrictBool
+from torch import Tensor, nn
+
+from sim.arrays import Floats
+from sim.errors import InputError
+from sim.predictors import neural
+from sim.predictors.contract import Context
+from sim.predictors.frames import FramePredictor, Horizon, Lags
+
+_VALIDATION = 0.2  # of the training period, at its end
+_MOST_STEPS = 1500
+_PATIENCE_STEPS = 200
+_CHECK_EVERY = 10  # steps
+_AVERAGING = 0.9
+_STILL_MM = 0.05
+
+
+class Setting(NamedTuple):
+    layers: int
+    dropout: float
+    learning_rate: float
+    batch_size: int
+
+
+GRID = [
+    Setting(*values)
+    for values in product((1, 3, 5, 10), (0.0, 0.1, 0.2), (0.0001, 0.0005, 0.001, 0.005, 0.01), (16, 32, 64, 128))
+]
+"""The paper's search space."""
+
+
+class Network(nn.Module):
+    """Recurrent layers and a dense one. It gives each frame ahead as a change from the newest."""
+
+    def __init__(self, recurrent: nn.RNNBase, dropout: float, steps: int) -> None:
+        super().__init__()
+        self.recurrent = recurrent
+        self._directions = 1 + recurrent.bidirectional
+        self.dropout = nn.Dropout(dropout)
+        self.dense = nn.Linear(self._directions * recurrent.hidden_size, steps * 3)
+
+    def forward(self, recent: Tensor) -> Tensor:
+        """(n, steps, 3) from (n, lags, 3)."""
+        state = self.recurrent(recent)[1]
+        hidden = state[0] if isinstance(state, tuple) else state
+        change: Tensor = self.dense(self.dropout(hidden[-self._directions :].transpose(0, 1).flatten(1)))
+        return recent[:, -1:] + change.unflatten(1, (-1, 3))
+
+
+class Recurrent(FramePredictor):
+    """Adam minimises the squared error, and the weights that do best on the last fifth of training are kept.
+
+    `search` tries that many random settings of the paper's grid besides the given one, or with `true` all 240.
+    """
+
+    cell: Callable[..., nn.RNNBase]
+    bidirectional = False
+
+    def __init__(
+        self,
+        lags: Lags = 15,
+        horizon: Horizon = None,
+        units: Annotated[int, Field(ge=1, le=512)] = 32,
+        layers: Annotated[int, Field(ge=1, le=10)] = 1,
+        dropout: Annotated[float, Field(ge=0, lt=1)] = 0.0,
+        learning_rate: Annotated[float, Field(gt=0, le=1)] = 0.01,
+        batch_size: Annotated[int, Field(ge=1)] = 64,
+        search: Annotated[int, Field(ge=0, le=len(GRID))] | StrictBool = False,
+    ) -> None:
+        super().__init__(lags, horizon)
+        self._units = units
+        self._given = Setting(layers, dropout, learning_rate, batch_size)
+        self._tries = len(GRID) if search is True else int(search)
+        self._network: Network | None = None
+        self.notes: list[str] = []
+        self.training_limit_s = 600.0 * (1 + self._tries)
+
+    def train(self) -> None:
+        inputs_mm, targets_mm = (part.swapaxes(1, 2) for part in self.examples())
+        if len(inputs_mm) < 1 / _VALIDATION:
+            raise InputError("too few frames are left for validation: make the training longer")
+        # One scale for all axes weighs their errors alike, and leaves the noise of a still axis small.
+        self._mean_mm = inputs_mm.mean(axis=(0, 1))
+        self._scale_mm = max(float(inputs_mm.std(axis=(0, 1)).max()), _STILL_MM)
+        inputs, targets = self._scaled(inputs_mm), self._scaled(targets_mm)
+        rng = self.context.rng
+        settings = dict.fromkeys([self._given, *(GRID[index] for index in rng.permutation(len(GRID))[: self._tries])])
+        with neural.repeatable(rng):
+            fits = ((*self._fit(setting, inputs, targets), setting) for setting in settings)
+            _, self._network, best = min(fits, key=lambda fit: fit[0])
+        if self._tries:
+            chosen = ", ".join(f"{name}: {value:g}" for name, value in best._asdict().items())
+            self.notes.append(f"Of {len(settings)} settings, the best on validation was {chosen}.")
+
+    def ahead(self, recent: Floats) -> Floats | None:
+        if self._network is None:
+            return None
+        with torch.inference_mode():
+            ahead_mm: Floats = self._mean_mm + self._scale_mm * self._network(self._scaled(recent[None]))[0].numpy()
+        return ahead_mm
+
+    def _scaled(self, positions_mm: Floats) -> Tensor:
+        return neural.tensor((positions_mm - self._mean_mm) / self._scale_mm)
+
+    def _fit(self, setting: Setting, inputs: Tensor, targets: Tensor) -> tuple[float, Network]:
+        """The least validation error, and the network that had it."""
+        between_layers = setting.dropout * (setting.layers > 1)
+        recurrent = self.cell(
+            3, self._units, setting.layers, batch_first=True, dropout=between_layers, bidirectional=self.bidirectional
+        )
+        network = Network(recurrent, setting.dropout, self.steps)
+        optimiser = neural.Adam(network)
+        split = round(len(inputs) * (1 - _VALIDATION))
+        least, best, best_step = math.inf, deepcopy(network).eval(), 0
+        for step in range(_MOST_STEPS):
+            batch = torch.randperm(split)[: setting.batch_size]
+            optimiser.step((network(inputs[batch]) - targets[batch]).square().mean(), setting.learning_rate)
+            if step % _CHECK_EVERY == 0:
+                with torch.no_grad():
+                    error = (network.eval()(inputs[split:]) - targets[split:]).square().mean().item()
+                network.train()
+                if error < least:
+                    least, best_step = error, step
+                    best.load_state_dict(network.state_dict())
+                elif step - best_step >= _PATIENCE_STEPS:
+                    break
+        return least, best
+
+
+class Lstm(Recurrent):
+    cell = nn.LSTM
+
+
+class BiLstm(Lstm):
+    bidirectional = True
+
+
+class Gru(Recurrent):
+    cell = nn.GRU

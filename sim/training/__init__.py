@@ -1,0 +1,1 @@
+"""Builds the weights that predictors ship with."""
