@@ -1,24 +1,24 @@
-"""`hil run`."""
+"""`hil run`. What only an option needs is imported only for it, so that a plain run starts quickly."""
 
 import os
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from hil.cli.summary import summary
+from hil.cli.summary import summary, tally
 from hil.cli.terminal import JsonOption, PatientOption, PredictorOption, SetOption, console, errors, progress_bar
-from sim.bench import BenchFactory
-from sim.errors import InputError
+from sim.errors import Fault, InputError
 from sim.result import EXIT_STATUS, Result
 from sim.running import run
 from sim.scenario.loading import load, scenario_files
 from sim.scenario.model import Scenario
 
-PHANTOM_RUNS = Path("runs")
+_PHANTOM_RUNS = Path("runs")
 
 
 def command(
@@ -26,22 +26,102 @@ def command(
     patient: PatientOption = None,
     predictor: PredictorOption = None,
     settings: SetOption = None,
+    phantom: Annotated[
+        str | None, typer.Option(metavar="PORT", help="Play on the phantom at this port or URL. demo is a stand-in.")
+    ] = None,
+    out: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Save each run and its report. A phantom run defaults to runs.")
+    ] = None,
     as_json: JsonOption = False,
+    junit: Annotated[Path | None, typer.Option(metavar="FILE", help="Write the outcomes as JUnit XML.")] = None,
+    baseline: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Fail on a regression from the runs saved there.")
+    ] = None,
+    tolerance: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="METRIC|UNIT=VALUE", help="The change that --baseline allows, such as mm=0.2. Repeatable."
+        ),
+    ] = None,
 ) -> None:
-    """Run scenarios."""
-    status = 0
-    with _json_lines() if as_json else ExitStack() as emit:
-        for name in scenarios:
-            for path in scenario_files(name):
-                result = run(load(path, patient, predictor, settings or ()))
-                emit(result.model_dump_json()) if as_json else console.print(summary(result))
-                status = max(status, EXIT_STATUS[result.outcome])
-    raise typer.Exit(status)
+    """Run scenarios, in simulated time or on a phantom.
+
+    Exit status: 0 passed, 1 an expectation missed, 2 bad input, 3 a hardware or predictor fault.
+    """
+    paths = [path for name in scenarios for path in scenario_files(name)]
+    judge = _judge(baseline, tolerance or [])
+    save = _saver(out or (_PHANTOM_RUNS if phantom else None), nested=len(paths) > 1 or out is None)
+    results: list[Result] = []
+    refused: list[tuple[str, str]] = []
+    statuses = {0}
+    with ExitStack() as stack:
+        if junit:
+            from sim.report.junit import check_junit, write_junit
+
+            check_junit(junit)
+            stack.callback(write_junit, results, junit, refused)
+        show = stack.enter_context(_json_lines()) if as_json else _show
+        loader = partial(load, patient=patient, predictor=predictor, set=settings or ())
+        for path in paths:
+            try:
+                if phantom and not results:
+                    list(map(loader, paths))  # nothing moves until every file is sound
+                result = judge(_play(loader(path), phantom) if phantom else _simulate(loader(path)))
+                results.append(result.model_copy(update={"recorded": None}))
+                statuses.add(EXIT_STATUS[result.outcome])
+                try:
+                    save(result)
+                finally:
+                    show(result)
+            except (InputError, Fault) as error:
+                print(f"error: {error}", file=sys.stderr)
+                refused.append((path.stem, str(error)))
+                statuses.add(3 if isinstance(error, Fault) else 2)
+            if phantom and max(statuses) > 1:
+                break
+    if len(paths) > 1 and not as_json:
+        console.print(tally(results, len(paths)))
+    raise typer.Exit(max(statuses))
+
+
+def _simulate(scenario: Scenario) -> Result:
+    with progress_bar(scenario.name) as progress:
+        return run(scenario, progress=progress)
+
+
+def _play(scenario: Scenario, port: str) -> Result:
+    from hil.bench import open_bench
+
+    with open_bench(port, live=sys.stderr.isatty()) as bench:
+        return run(scenario, bench=bench)
+
+
+def _judge(baseline: Path | None, tolerances: list[str]) -> Callable[[Result], Result]:
+    if baseline is None:
+        if tolerances:
+            raise InputError("--tolerance has no effect on its own: add --baseline DIR")
+        return lambda result: result
+    from sim.report.baseline import compare, parse_tolerance, read_baseline
+
+    return partial(compare, baseline=read_baseline(baseline), tolerance=parse_tolerance(tolerances))
+
+
+def _saver(out: Path | None, nested: bool) -> Callable[[Result], object]:
+    if out is None:
+        return lambda result: None
+    from sim.report.folder import check_out, save_run
+
+    check_out(out)
+    return lambda result: errors.print(f"Saved {save_run(result, out, nested) / 'report.html'}", soft_wrap=True)
+
+
+def _show(result: Result) -> None:
+    console.print(summary(result))
 
 
 @contextmanager
-def _json_lines() -> Iterator[Callable[[str], object]]:
+def _json_lines() -> Iterator[Callable[[Result], None]]:
     """Yields the only way to standard output. Whatever a plug-in prints from now on goes to standard error."""
     with os.fdopen(os.dup(sys.stdout.fileno()), "w", encoding="utf-8", buffering=1) as out:
         os.dup2(sys.stderr.fileno(), sys.stdout.fileno())
-        yield lambda line: print(line, file=out)
+        yield lambda result: print(result.model_dump_json(), file=out)

@@ -1,14 +1,14 @@
-"""A run's result as it is shown in the terminal."""
+"""Results as they are shown in the terminal."""
 
 from collections import Counter
+from collections.abc import Sequence
 
 from rich.console import Group, RenderableType
-from rich.padding import Padding
 from rich.table import Table
 from rich.text import Text
 
 from sim.delivery.interlocks import TRAINING
-from sim.result import Check, FaultReport, Result
+from sim.result import Change, Check, FaultReport, Result
 from sim.scenario.outline import outline
 from sim.scoring.catalogue import METRICS, figure
 
@@ -17,40 +17,57 @@ _MOST_FAULTS = 10
 
 
 def summary(result: Result) -> RenderableType:
-    title = Text.assemble((f"{result.outcome.upper()}  ", _STYLES[result.outcome]), (result.name, "bold"))
-    lines: list[RenderableType] = [Text(outline(result.record.scenario), "dim"), "", _figures(result), ""]
-    if held := _holds(result):
-        lines.append(held)
-    lines += [_fault(fault) for fault in result.faults[:_MOST_FAULTS]]
-    lines += [
-        Text(note, "bold red") if note == result.fault else Text(f"Note: {note}", "yellow") for note in result.notes
+    lines: list[RenderableType] = [
+        Text.assemble((f"{result.outcome.upper()}  ", _STYLES[result.outcome]), (result.name, "bold")),
+        Text(outline(result.record.scenario), "dim"),
+        *([Text(f"Played on: {result.phantom}", "dim")] if result.phantom else []),
+        _figures(result),
+        *(_verdict(check, check.metric + " ") for check in result.checks if check.metric not in METRICS),
+        *filter(None, [_holds(result)]),
+        *map(_fault, result.faults[:_MOST_FAULTS]),
+        *(Text(note, "bold red") if note == result.fault else Text(f"Note: {note}", "yellow") for note in result.notes),
     ]
-    return Group(title, Padding(Group(*lines), (0, 0, 0, 2), expand=False))
+    return Group(*lines, "")
+
+
+def tally(results: Sequence[Result], count: int) -> Text:
+    """How `count` scenarios came out. Those with no result were not run."""
+    outcomes: Counter[str] = Counter(result.outcome for result in results)
+    outcomes["not run"] = count - len(results)
+    parts = (Text(f"{number} {word}", _STYLES.get(word, "bold red")) for word, number in (+outcomes).items())
+    return Text(f"{count} scenarios: ") + Text(", ").join(parts)
 
 
 def _figures(result: Result) -> Table:
-    table = Table(box=None, show_header=False, padding=(0, 1, 0, 0))
-    for justify in ("left", "right", "left", "left"):
+    table = Table(box=None, show_header=False, padding=(0, 0, 0, 1))
+    for justify in ("left", "right", "left", "left", "left"):
         table.add_column(justify=justify)
+    changes = {change.metric: change for change in result.changes}
     for key, metric in METRICS.items():
         checks = [check for check in result.checks if check.metric == key]
         value = result.metrics[key]
         if checks or (metric.headline and value is not None):
+            shown = Text(figure(key, value), "bold")
             verdicts = Text("; ").join(map(_verdict, checks))
-            table.add_row(metric.label, Text(figure(key, value), "bold"), f"{metric.unit:3}", verdicts)
+            table.add_row(f" {metric.label}", shown, f"{metric.unit:3}", _stored(changes.get(key)), verdicts)
     return table
 
 
-def _verdict(check: Check) -> Text:
-    return Text(f"{'met' if check.met else 'MISSED'} {check.condition}", "green" if check.met else "bold red")
+def _stored(change: Change | None) -> Text:
+    return Text(f"was {figure(change.metric, change.stored)}" if change else "", "dim")
+
+
+def _verdict(check: Check, subject: str = "") -> Text:
+    word, style = ("met", "green") if check.met else ("MISSED", "bold red")
+    return Text(f"{word} {subject}{check.condition}", style)
 
 
 def _holds(result: Result) -> str:
-    holds = [hold for hold in result.holds if hold.start_s > 0 or hold.reason != TRAINING]
-    counts, lengths_s = Counter(hold.reason for hold in holds), Counter[str]()
-    for hold in holds:
-        lengths_s.update({hold.reason: hold.end_s - hold.start_s})
-    parts = [f"{reason} {count}× ({lengths_s[reason]:.1f} s)" for reason, count in counts.most_common()]
+    lengths_s: dict[str, list[float]] = {}
+    for hold in result.holds:
+        if hold.start_s > 0 or hold.reason != TRAINING:
+            lengths_s.setdefault(hold.reason, []).append(hold.end_s - hold.start_s)
+    parts = [f"{reason} {len(each)}× ({sum(each):.1f} s)" for reason, each in lengths_s.items()]
     return f"Holds: {', '.join(parts)}" if parts else ""
 
 

@@ -49,7 +49,7 @@ def test_the_threshold_is_the_mean_of_the_frames_that_arrived_in_training():
 def test_the_3d_signal_is_the_distance_from_end_exhale(interleaved):
     times_s = np.arange(0, 71, 0.02)
     depth = (1 - wave(times_s) / 10) / 2
-    diagonal = Trace(Curve(times_s, [3, 7, -2] + np.outer(depth, [0, -12, 16])))
+    diagonal = Trace(Curve(times_s, np.array([3, 7, -2]) + np.outer(depth, [0, -12, 16])))
     scenario = gating(gating={"signal": "3d", "threshold": "10 mm"}, sensors__mr__interleaved=interleaved)
     result = sim.run(scenario, trace=diagonal)
     assert result.record.window.origin_mm == pytest.approx((3, 7, -2), abs=0.3)
