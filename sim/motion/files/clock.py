@@ -37,7 +37,8 @@ def times(table: Table, layout: Layout, options: FileOptions) -> tuple[Floats, R
         frames = counter.values - np.nanmin(counter.values) if counter else np.arange(len(table.lines))
         basis: Basis = "scenario" if options.rate_hz else "format"
         notes = [f"the stated rate replaces column {table.label(column)}"] if column and not counter else []
-        return frames / rate_hz, Reading("time", counter and table.label(counter), f"{rate_hz:g} Hz", basis), notes
+        label = table.label(counter) if counter else None
+        return frames / rate_hz, Reading("time", label, f"{rate_hz:g} Hz", basis), notes
     stamps = table.numbers(column)
     if column.clock:
         timed = np.isfinite(stamps)
@@ -48,10 +49,9 @@ def times(table: Table, layout: Layout, options: FileOptions) -> tuple[Floats, R
         (column.unit, "header"),
         (layout.time_unit, "format"),
     ]
-    unit, basis = next(((unit, basis) for unit, basis in claims if unit in TIME_UNITS), (None, "assumed"))
-    notes = [] if unit else [f"no unit is given for time: took {(unit := _time_unit(table, column))}"]
-    assert unit
-    return stamps * TIME_UNITS[unit], Reading("time", table.label(column), unit, basis), notes
+    stated = next(((unit, basis) for unit, basis in claims if unit and unit in TIME_UNITS), None)
+    unit, basis = stated or (_time_unit(table, column), "assumed")
+    return stamps * TIME_UNITS[unit], Reading("time", table.label(column), unit, basis), []
 
 
 def _counts(values: Floats) -> bool:

@@ -30,6 +30,13 @@ class Motion:
     notes: tuple[str, ...] = ()
     recordings: tuple[Recording, ...] = ()
 
+    @property
+    def main(self) -> Curve:
+        """The target, or the surrogate where there is none."""
+        curve = self.target or self.surrogate
+        assert curve is not None
+        return curve
+
     def trace(self) -> Trace:
         if self.target is None:
             raise _line_to_add(
@@ -71,7 +78,7 @@ def read_motion(patient: RecordedPatient) -> Motion:
         )
     elif target and surrogate:
         notes += _check_signs(target, surrogate, recordings)
-    start_s = float(next(curve for curve in (target, surrogate) if curve).times_s[0])
+    start_s = float(Motion(target, surrogate).main.times_s[0])
     if start_s:
         notes.append(f"Nothing was measured in the first {start_s:g} s: time 0 is the first measurement.")
     target, surrogate = (curve and _from_zero(_shifted(curve, -start_s)) for curve in (target, surrogate))

@@ -10,7 +10,7 @@ from sim.errors import InputError
 from sim.motion.files import clock
 from sim.motion.files.layout import Layout, find_layout
 from sim.motion.files.options import FileOptions
-from sim.motion.files.scales import Reading, converted
+from sim.motion.files.scales import Reading, assumptions, converted
 from sim.motion.files.source import usual_step
 from sim.motion.files.table import Table, counted, read_table
 from sim.motion.trace import AXES, Curve
@@ -61,7 +61,7 @@ def _recording(table: Table, layout: Layout, options: FileOptions) -> Recording:
     start_s = float(times_s[rows[0]])
     times_s = (times_s[rows] - start_s).round(9 if abs(start_s) < clock.DAY_S else 6)
     clock.check_limits(table, usual_step(times_s), times_s[-1])
-    values, readings, assumptions = converted(table, layout, options, values)
+    values, readings, doubts = converted(table, layout, options, values)
     if "target" in measured:
         values["target"] = np.column_stack([values.get(axis, np.zeros(len(rows))) for axis in AXES])
     curves = {name: _curve(times_s, values[name], seen, len(measured) > 1) for name, seen in measured.items()}
@@ -71,7 +71,7 @@ def _recording(table: Table, layout: Layout, options: FileOptions) -> Recording:
     if start_s:
         notes.append("the clock does not start at 0: times count from the first row")
     target, height = curves.get("target"), curves.get("surrogate")
-    account = (timing, *readings), (*notes, *assumptions)
+    account = (timing, *readings), (*notes, *assumptions([timing, *readings]), *doubts)
     return Recording(table.path, table.sha256, layout.format, start_s, float(times_s[-1]), target, height, *account)
 
 

@@ -35,10 +35,17 @@ class Reading:
     positive_basis: Basis | None = None
 
 
+def assumptions(readings: list[Reading]) -> list[str]:
+    """One note on all that neither the file nor the scenario says."""
+    units = [f"{reading.channel} in {reading.unit}" for reading in readings if reading.unit_basis == "assumed"]
+    signs = [f"{reading.positive} as positive" for reading in readings if reading.positive_basis == "assumed"]
+    return [f"assumed {', '.join(units + signs)}"] if units or signs else []
+
+
 def converted(
     table: Table, layout: Layout, options: FileOptions, values: dict[str, Floats]
 ) -> tuple[dict[str, Floats], list[Reading], list[str]]:
-    """Each channel in mm and in the project's direction, how it was read, and notes on what was assumed."""
+    """Each channel in mm and in the project's direction, how it was read, and notes on doubts."""
     results, readings, notes = {}, [], []
     for name, column in layout.channels.items():
         size_mm, unit, basis = _unit(table, layout, options, name, values)
@@ -51,10 +58,6 @@ def converted(
             notes += _doubt(table, readings[-1], decisive=layout.unnamed_axis if name == "si" else len(values) == 1)
     if layout.unnamed_axis:
         notes.append(f"took column {table.label(layout.channels['si'])} as SI")
-    if assumed := [reading.channel for reading in readings if reading.unit_basis == "assumed"]:
-        notes.append(f"no unit is given for {', '.join(assumed)}: took mm")
-    if signs := [str(reading.positive) for reading in readings if reading.positive_basis == "assumed"]:
-        notes.append(f"took {', '.join(signs)} as positive")
     return results, readings, notes
 
 

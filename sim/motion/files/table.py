@@ -200,7 +200,7 @@ class _Reader:
         values = np.empty((len(rows), self.width))
         for index, cells in enumerate(zip(*(row for _, row in rows), strict=True)):
             values[:, index] = self._column(index, cells)
-        only_text = np.isinf(values).any(axis=1) & ~np.isfinite(values).any(axis=1)
+        only_text = np.asarray(np.isinf(values).any(axis=1) & ~np.isfinite(values).any(axis=1))
         for row in np.flatnonzero(only_text):
             only_text[row] = not any(map(is_number, rows[row][1]))
         self.text_lines += lines[only_text].tolist()
