@@ -78,6 +78,7 @@ class Figure:
     Only `hovertemplate` and `texttemplate` are markup: give them users' text by `%{text}` or `%{fullData.name}`.
     Elsewhere a newline breaks a label. A trace's `meta` may be `{"start": 0, "step": 0.02}` in place of `x`, or
     `{"thin": True}` beside a rising `x`: the page then draws only what the screen can show, anew on each zoom.
+    With `{"labels": True}`, each point's `text` shows only while there is room for it.
     """
 
     data: Sequence[Mapping[str, Any]]
@@ -139,7 +140,11 @@ def _text(cell: object) -> str:
 def _figure_columns(table: Table) -> list[bool]:
     """Which columns hold figures."""
     columns = [[_text(cell).lstrip("+-−–±<>≤≥[( ") for cell in column] for column in zip(*table.rows, strict=False)]
-    return [all(text[:1].isdigit() and len(text) < 32 for text in column if text) for column in columns]
+    filled = [[text for text in column if text] for column in columns]
+    return [
+        all(len(text) < 32 for text in column) and 2 * sum(text[0].isdigit() for text in column) >= len(column)
+        for column in filled
+    ]
 
 
 @cache

@@ -18,6 +18,7 @@ const CONFIG = {
   modeBarButtons: [["zoom2d", "pan2d", "zoomIn2d", "zoomOut2d", "autoScale2d", "resetScale2d", "toImage"]],
 };
 const BUCKETS = 1200;
+const LETTER_PX = 7;
 
 function unpack(key, value) {
   if (!value?.bdata) return value;
@@ -59,22 +60,28 @@ function longTrace({ x, y, meta }) {
   return within;
 }
 
+// Marks along x, each of which shows its text only while there is room before the next.
+function labelledTrace({ x, text }, plot) {
+  return (from, to) => {
+    const letter = (LETTER_PX * (to - from)) / plot.clientWidth;
+    const fits = (label, i) => x[i] + (label.length + 2) * letter < Math.min(x[i + 1] ?? to, to);
+    return { text: text.map((label, i) => (fits(label, i) ? label : "")) };
+  };
+}
+
+function view(trace, plot) {
+  if (trace.meta?.labels) return labelledTrace(trace, plot);
+  return trace.meta?.thin || trace.meta?.step ? longTrace(trace) : null;
+}
+
 async function draw(plot) {
   const { data, layout } = JSON.parse(plot.nextElementSibling.textContent, unpack);
-  const indices = [...data.keys()].filter((i) => data[i].meta?.thin || data[i].meta?.step);
-  const long = indices.map((i) => longTrace(data[i]));
+  const views = data.map((trace) => view(trace, plot));
   const visible = ({ xaxis }) => (xaxis?.range && !xaxis.autorange ? xaxis.range : [-Infinity, Infinity]);
-  indices.forEach((i, n) => Object.assign(data[i], long[n](...visible(layout))));
-  await Plotly.newPlot(plot, data, { template: TEMPLATE, ...layout }, CONFIG);
-  if (!long.length) return;
-  let shown = String(visible(layout));
-  plot.on("plotly_relayout", () => {
-    const range = visible(plot.layout);
-    if (String(range) === shown) return;
-    shown = String(range);
-    const parts = long.map((within) => within(...range));
-    Plotly.restyle(plot, { x: parts.map((part) => part.x), y: parts.map((part) => part.y) }, indices);
-  });
+  const show = (traces, range) => traces.map((trace, i) => ({ ...trace, ...views[i]?.(...range) }));
+  await Plotly.newPlot(plot, show(data, visible(layout)), { template: TEMPLATE, ...layout }, CONFIG);
+  if (!views.some(Boolean)) return;
+  plot.on("plotly_relayout", () => Plotly.react(plot, show(plot.data, visible(plot.layout)), plot.layout));
 }
 
 const plots = [...document.querySelectorAll(".plot")];

@@ -1,0 +1,134 @@
+"""How a run's errors are distributed."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from sim.arrays import Floats
+from sim.motion.trace import AXES
+from sim.report.exports import residual_motion
+from sim.report.page import BLUE, GREEN, INK, ORANGE, RED, Block, Figure, Table, quantity, tint
+from sim.report.stored import Stored
+from sim.report.wording import amount
+from sim.result import ErrorCurve, Result
+
+_BINS = (12, 40)
+_HEIGHT = 250
+_AXIS_COLOURS = (GREEN, BLUE, ORANGE)
+
+
+def distributions(result: Result, stored: Stored) -> list[Block]:
+    _, residual_mm = residual_motion(stored)
+    blocks = [
+        _cumulative(result.error_curve) if result.error_curve else _edges(stored),
+        _forecasts(stored),
+        _distances(residual_mm, result.metrics.get("residual_p95_mm")),
+        _histogram(_by_axis(residual_mm), "Target less aim (mm)", "beam time", "Residual motion along each axis."),
+        _axis_table(residual_mm),
+    ]
+    return [block for block in blocks if block]
+
+
+def _edges(stored: Stored) -> Figure | None:
+    if "on_late_s" not in stored.arrays:
+        return None
+    late_ms = {
+        f"Beam {edge}": (1000 * stored.arrays[f"{edge}_late_s"], colour)
+        for edge, colour in (("on", GREEN), ("off", RED))
+    }
+    caption = "Matched beam edges against the ideal ones. An early on and a late off irradiate outside the window."
+    return _histogram(late_ms, "Lateness (ms)", "edges", caption)
+
+
+def _forecasts(stored: Stored) -> Figure | None:
+    errors_mm = stored.arrays["forecast_error_mm"]
+    series = {"Surrogate": (-errors_mm[:, 1], BLUE)} if stored.setup.forecasts_surrogate else _by_axis(errors_mm)
+    return _histogram(
+        series, "Forecast less truth (mm)", "forecasts", "Forecast error at the horizon that the loop needs."
+    )
+
+
+def _distances(residual_mm: Floats, p95_mm: float | None) -> Figure | None:
+    series = {"3D": (np.linalg.norm(residual_mm, axis=1), BLUE)}
+    caption = "Residual motion in 3D: from the aim to the target while the beam is on."
+    layout = {} if p95_mm is None else _mark(p95_mm, f"95 %: {amount('residual_p95_mm', p95_mm)}", 0.9)
+    return _histogram(series, "Distance (mm)", "beam time", caption, layout)
+
+
+def _cumulative(curve: ErrorCurve) -> Figure:
+    shares = {"True target": curve.within_pct, "kV detections": curve.detected_within_pct}
+    data = [{"x": curve.error_mm, "y": pct, "name": name, "mode": "lines"} for name, pct in shares.items() if pct]
+    layout = {
+        "xaxis": {"title": {"text": "Distance from the aim (mm)"}},
+        "yaxis": {"title": {"text": "Within it (%)"}, "range": [0, 102]},
+        "showlegend": True,
+        **_mark(2, "2 mm", 0.03),
+    }
+    return Figure(data, layout, "The share of scored time, beam held or not, within each distance.", _HEIGHT, True)
+
+
+def _mark(x: float, text: str, height: float) -> dict[str, Any]:
+    line = {"color": INK, "width": 1, "dash": "dot"}
+    return {
+        "shapes": [{"type": "line", "x0": x, "x1": x, "yref": "paper", "y0": 0, "y1": 1, "line": line}],
+        "annotations": [{"x": x, "xanchor": "left", "yref": "paper", "y": height, "text": text, "showarrow": False}],
+    }
+
+
+def _by_axis(values_mm: Floats) -> dict[str, tuple[Floats, str]]:
+    """An axis with no error at all is left out, since its one spike would flatten the others."""
+    columns = zip(AXES, values_mm.T, _AXIS_COLOURS, strict=True)
+    return {axis.upper(): (column, colour) for axis, column, colour in columns if np.any(np.abs(column) > 1e-6)}
+
+
+def _histogram(
+    series: Mapping[str, tuple[Floats, str]], title: str, of: str, caption: str, extra: Mapping[str, Any] | None = None
+) -> Figure | None:
+    """The bins cover all but the farthest 0.2 % on each side, which the end bins take in."""
+    series = {name: (values, colour) for name, (values, colour) in series.items() if len(values)}
+    if not series:
+        return None
+    everything = np.concatenate([values for values, _ in series.values()]).astype(float)
+    low, high = np.percentile(everything, [0.2, 99.8], method="nearest")
+    edges = np.linspace(min(low, 0), max(high, 0, low + 0.01), np.clip(len(everything) // 4, *_BINS) + 1)
+    if everything.min() < edges[0] or everything.max() > edges[-1]:
+        caption += f" Values reach from {everything.min():.3g} to {everything.max():.3g}; the end bins hold the tails."
+    data = [
+        {
+            "name": name,
+            "x": np.repeat(edges, 2),
+            "y": np.pad(np.repeat(_shares_pct(values, edges), 2), 1),
+            "mode": "lines",
+            "line": {"color": colour, "width": 1.5},
+            "fill": "tozeroy",
+            "fillcolor": tint(colour, 0.2),
+        }
+        for name, (values, colour) in series.items()
+    ]
+    layout = {
+        "xaxis": {"title": {"text": title}, "zeroline": True, "zerolinecolor": tint(INK, 0.4), "hoverformat": ".3g"},
+        "yaxis": {"title": {"text": f"% of {of}"}, "hoverformat": ".1f"},
+        "showlegend": True,
+        **(extra or {}),
+    }
+    return Figure(data, layout, caption, _HEIGHT, half=True)
+
+
+def _shares_pct(values: Floats, edges: Floats) -> Floats:
+    return 100 * np.histogram(np.clip(values.astype(float), edges[0], edges[-1]), edges)[0] / len(values)
+
+
+def _axis_table(residual_mm: Floats) -> Table | None:
+    if not len(residual_mm):
+        return None
+    columns = dict(zip(map(str.upper, AXES), residual_mm.T.astype(float), strict=True))
+    columns["3D"] = np.linalg.norm(residual_mm.astype(float), axis=1)
+    rows = [
+        [name, *(quantity(v, "mm") for v in (mm.mean(), mm.std(), *np.percentile(np.abs(mm), [95, 100])))]
+        for name, mm in columns.items()
+    ]
+    header = ["Residual motion", "Mean", "SD", "95 % within", "Largest"]
+    return Table(
+        header, rows, "The target less the aim while the beam is on. Left, superior and anterior are positive."
+    )

@@ -1,0 +1,53 @@
+"""A run's CSV files, for spreadsheets and dose tools."""
+
+from collections.abc import Mapping
+from pathlib import Path
+
+import numpy as np
+
+from sim import intervals
+from sim.arrays import Floats
+from sim.motion.trace import AXES
+from sim.report.atomic import open_atomic
+from sim.report.stored import Stored
+
+_ROWS_AT_ONCE = 20_000
+_STATES = {"ideal_on": "ideal_s", "beam_on": "beam_s", "scored": "scored_s"}
+
+
+def write_exports(folder: Path, stored: Stored) -> None:
+    arrays = stored.arrays
+    _write(folder / "beam.csv", dict(zip(("on_s", "off_s"), arrays["beam_s"].T, strict=True)), second_digits=9)
+    times_s, offsets_mm = residual_motion(stored)
+    _write(folder / "residual.csv", {"time_s": times_s, **_axes("", offsets_mm)})
+    columns = {"time_s": arrays["time_s"], **_axes("", arrays["target_mm"])}
+    if "surrogate_mm" in arrays:
+        columns["surrogate_mm"] = arrays["surrogate_mm"]
+    if stored.setup.signal is None:
+        columns |= _axes("aim_", arrays["aim_mm"])
+    states = {name: intervals.contains(arrays[key], arrays["time_s"]) for name, key in _STATES.items() if key in arrays}
+    _write(folder / "samples.csv", columns | states)
+
+
+def residual_motion(stored: Stored) -> tuple[Floats, Floats]:
+    """Evenly spaced times within the scored beam time, and at each the target less the aim."""
+    arrays = stored.arrays
+    offsets_mm = arrays["target_mm"] - arrays.get("aim_mm", np.nan)
+    on = intervals.contains(intervals.intersect(arrays["beam_s"], arrays["scored_s"]), arrays["time_s"])
+    on &= np.isfinite(offsets_mm).all(axis=1)
+    return arrays["time_s"][on], offsets_mm[on]
+
+
+def _axes(prefix: str, positions_mm: Floats) -> dict[str, Floats]:
+    return {f"{prefix}{axis}_mm": values for axis, values in zip(AXES, positions_mm.T, strict=True)}
+
+
+def _write(path: Path, columns: Mapping[str, np.ndarray], second_digits: int = 4) -> None:
+    """One format operation a block of rows is several times faster than `csv` or `numpy.savetxt`."""
+    formats = {"s": f"%.{second_digits}f", "mm": "%.3f"}
+    line = ",".join(formats.get(name.rpartition("_")[2], "%d") for name in columns) + "\n"
+    with open_atomic(path) as file:
+        file.write(",".join(columns) + "\n")
+        for start in range(0, len(next(iter(columns.values()))), _ROWS_AT_ONCE):
+            block = np.column_stack([values[start : start + _ROWS_AT_ONCE] for values in columns.values()])
+            file.write((line * len(block) % tuple(block.ravel().tolist())).replace("nan", ""))
