@@ -1,6 +1,6 @@
 # The markers can't see the shift, so it takes the next verification image to find it.
 description: Tracking through a 5 mm baseline shift, with the published regression and new training.
-extends: tracking.yaml
+extends: tracking
 patient: {virtual: regular}
 predictor: vero
 faults:

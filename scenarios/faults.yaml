@@ -1,6 +1,6 @@
 # A silent scanner holds the beam after its latency, 2.5 frames and the off-delay, less the age of the last frame.
 description: MR gating while the scanner drops out, freezes and falls behind.
-extends: mr-gating.yaml
+extends: mr-gating
 duration: 3 min
 predictor: fusion
 gating: {signal: si}

@@ -1,6 +1,6 @@
 # 0 % is end-inhale. The gate knows the phase from the past alone, and is scored against the phase in hindsight.
 description: Gating on the phase of an abdominal marker, from 40 % to 70 % of the breath.
-extends: amplitude-gating.yaml
+extends: amplitude-gating
 gating: {signal: phase, window: [40 %, 70 %]}
 expect:
   gating_accuracy_pct: ">= 90"

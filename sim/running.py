@@ -4,7 +4,7 @@ import hashlib
 from collections.abc import Callable
 from functools import cache
 from pathlib import Path
-from time import perf_counter
+from time import perf_counter, time
 
 from sim.bench import Bench, BenchFactory, Played, VirtualBench
 from sim.engine import Engine
@@ -30,7 +30,7 @@ def run(
 
     Bad input raises `InputError`. A failure of the predictor or the phantom gives the outcome `fault`.
     """
-    began = perf_counter()
+    began, started_unix_s = perf_counter(), time()
     scenario, trace = prepare(scenario, trace)
     rig = (bench or VirtualBench)(trace, scenario)
     engine = Engine(scenario, rig)
@@ -42,12 +42,13 @@ def run(
     metrics = scores.metrics | dict(played.metrics)
     checks = [_check(metric, str(condition), metrics[metric]) for metric, condition in scenario.expect.items()]
     fault = bench_fault or engine.guard.fault
+    timing = engine.guard.timing() | dict(played.timing)
     return Result(
         name=scenario.name,
         outcome="fault" if fault else "passed" if all(check.met for check in checks) else "failed",
         metrics=metrics,
-        notes=[*filter(None, [fault]), *setup_notes(scenario, trace), *played.notes, *engine.guard.notes()],
-        timing={"wall_s": perf_counter() - began, **engine.guard.timing(), **played.timing},
+        notes=[*filter(None, [fault]), *setup_notes(scenario, trace), *played.notes, *engine.guard.notes(trace)],
+        timing={"started_unix_s": started_unix_s, "wall_s": perf_counter() - began, **timing},
         fault=fault,
         checks=checks,
         holds=[HoldReport(**hold._asdict()) for hold in record.holds],

@@ -39,9 +39,7 @@ def command(
     ] = None,
     tolerance: Annotated[
         list[str] | None,
-        typer.Option(
-            metavar="METRIC|UNIT=VALUE", help="The change that --baseline allows, such as mm=0.2. Repeatable."
-        ),
+        typer.Option(metavar="METRIC|UNIT=VALUE", help="What --baseline allows, such as mm=0.2. Repeatable."),
     ] = None,
 ) -> None:
     """Run scenarios, in simulated time or on a phantom.
@@ -66,7 +64,10 @@ def command(
             try:
                 if phantom and not results:
                     list(map(loader, paths))  # nothing moves until every file is sound
-                result = judge(_play(loader(path), phantom) if phantom else _simulate(loader(path)))
+                scenario = loader(path)
+                if baseline and any(scenario.name == earlier.name for earlier in results):
+                    raise scenario.problem("name", "a baseline is found by name, and this one is taken: choose another")
+                result = judge(_play(scenario, phantom) if phantom else _simulate(scenario))
                 results.append(result.model_copy(update={"recorded": None}))
                 statuses.add(EXIT_STATUS[result.outcome])
                 try:

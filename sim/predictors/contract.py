@@ -67,6 +67,7 @@ class Predictor(Protocol):
     - `interval(times_s)`, the half-width of a 95 % interval for each axis, shaped like a forecast, or None;
     - `beam_on(times_s)`, booleans that decide the beam in the gate's place;
     - `notes`, a list of sentences for the result;
+    - `trained_on`, the SHA-256 of each recording that its weights have seen;
     - `training_limit_s`, how long `train` may take before it counts as hung.
     """
 

@@ -10,6 +10,7 @@ import numpy as np
 
 from sim.arrays import Bools, Floats
 from sim.errors import InputError
+from sim.motion.trace import Trace
 from sim.plugins import describe
 from sim.predictors.contract import Context, Observation
 from sim.scenario.model import Scenario
@@ -77,9 +78,15 @@ class Guard:
     def fail(self, what: str) -> Any:
         self.fault = self.fault or f"The predictor failed: {what}"
 
-    def notes(self) -> list[str]:
-        notes = getattr(self._predictor, "notes", ()) if self.busy_since is None else ()
-        return [str(note) for note in notes] if isinstance(notes, list | tuple) else []
+    def notes(self, trace: Trace) -> list[str]:
+        notes = self._strings("notes")
+        if set(self._strings("trained_on")) & set(trace.sha256.values()):
+            notes.append("The predictor's weights were trained on this recording. Publish no figure from this run.")
+        return notes
+
+    def _strings(self, attribute: str) -> list[str]:
+        found = getattr(self._predictor, attribute, ()) if self.fault is None else ()
+        return [str(each) for each in found] if isinstance(found, list | tuple | set | frozenset) else []
 
     def timing(self) -> dict[str, float]:
         """The real cost of all the calls that follow one arrival, and of training."""

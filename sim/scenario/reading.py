@@ -36,6 +36,8 @@ def read_file(path: Path) -> tuple[dict[str, Any], Origins]:
 def read_text(text: str | bytes, source: str, under: KeyPath = ()) -> tuple[Any, Origins]:
     """The value in YAML text that stands at the key path `under`."""
     try:
+        # Text that is pasted from a page or a document comes with no-break spaces.
+        text = yaml.reader.Reader(text).prefix(len(text)).rstrip("\0").replace("\xa0", " ")
         depth = 0
         for event in yaml.parse(text, yaml.BaseLoader):  # composing recurses, so the depth is checked first
             depth += isinstance(event, yaml.CollectionStartEvent) - isinstance(event, yaml.CollectionEndEvent)
@@ -47,7 +49,7 @@ def read_text(text: str | bytes, source: str, under: KeyPath = ()) -> tuple[Any,
         line = f", line {mark.line + 1}" if mark else ""
         raise InputError(f"{source}{line}: {error.problem}. {_cure(error)}") from error
     except yaml.YAMLError as error:
-        raise InputError(f"{source}: it is not UTF-8 text. Save it as UTF-8.") from error
+        raise InputError(f"{source}: it is not plain UTF-8 text. Save it as UTF-8.") from error
     builder = _Builder(source)
     return None if node is None else builder.build(node, under), builder.origins
 

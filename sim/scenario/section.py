@@ -40,8 +40,16 @@ class Section(BaseModel):
         for key in data:
             if key not in fields and cls.model_config["extra"] == "forbid":
                 raise BadKey(str(key), f"unknown key. {suggest(str(key), fields)}")
+        blank = [key for key, field in fields.items() if data.get(key) == {} and not _has_keys(field.annotation)]
+        data = {key: value for key, value in data.items() if key not in blank}
         words = [key for key, field in fields.items() if _is_choice(field.annotation)]
         return {key: value.lower() if key in words and isinstance(value, str) else value for key, value in data.items()}
+
+
+def _has_keys(annotation: Any) -> bool:
+    """Whether a field is a section. Left blank, a section has its defaults, and any other key is not set."""
+    choices = () if get_origin(annotation) is tuple else get_args(annotation)
+    return isinstance(annotation, type(BaseModel)) or any(map(_has_keys, choices))
 
 
 def _is_choice(annotation: Any) -> bool:

@@ -15,8 +15,7 @@ FrameTime = Annotated[float, Field(ge=1 / limits.MAX_RATE_HZ, le=limits.MAX_FRAM
 
 
 class Sensor(Section):
-    latency_s: Delay = 0.0
-    """From measurement to arrival."""
+    latency_s: Delay
     jitter_s: Delay = 0.0
     """The standard deviation of the latency."""
     noise_mm: Millimetres = 0.0
@@ -28,6 +27,7 @@ class Mr(Sensor):
 
     rate_hz: FrameRate = 5.0
     latency_s: Delay = 0.3
+    """From the centre of k-space to arrival."""
     pixel_mm: PositiveMillimetres | None = None
     """Positions are rounded to this."""
     interleaved: bool = False
@@ -43,6 +43,7 @@ class Ir(Sensor):
 
     rate_hz: FrameRate = 60.0
     latency_s: Delay = 0.025
+    """From measurement to arrival."""
     markers: Annotated[int, Field(ge=1, le=limits.MAX_MARKERS)] | None = None
     """Five on a virtual patient and one on a recording, by default."""
     gain_spread_pct: Percent = 30.0
@@ -72,6 +73,7 @@ class Kv(Sensor):
     verify_every_s: Annotated[Annotated[float, Field(ge=0.01), TIME] | None, OR_NEVER] = 1.0
     """The time between images after training, or `never`."""
     latency_s: Delay = 0.1
+    """From exposure to arrival."""
     missed_pct: Percent = 0.0
     """The share of images in which the target is not found."""
 

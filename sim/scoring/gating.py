@@ -11,8 +11,10 @@ from sim.scoring.truth import Truth
 def gating_metrics(truth: Truth) -> Metrics:
     scored_s, wrong_s = truth.scored_s, truth.wrong_s
     crossings = int(_inside(scored_s, truth.ideal_s).sum())
-    on_s, off_s, missed, false = _match(truth.ideal_s, truth.record.beam_s, scored_s)
-    crossing_on_s, crossing_off_s, _, _ = _match(truth.ideal_s, intervals.union(truth.record.predicted_s), scored_s)
+    on_s, off_s, missed, false = match_edges(truth.ideal_s, truth.record.beam_s, scored_s)
+    crossing_on_s, crossing_off_s, _, _ = match_edges(
+        truth.ideal_s, intervals.union(truth.record.predicted_s), scored_s
+    )
     return {
         "gating_accuracy_pct": 100 - (share_pct(wrong_s, scored_s) or 0.0),
         "beam_outside_window_pct": share_pct(truth.off_target_s, truth.beam_s),
@@ -40,7 +42,7 @@ def _inside(scored_s: Intervals, edges_s: Floats) -> np.ndarray:
     return intervals.contains(scored_s, edges_s - 1e-6) & intervals.contains(scored_s, edges_s + 1e-6)
 
 
-def _match(ideal_s: Intervals, actual_s: Intervals, scored_s: Intervals) -> tuple[Floats, Floats, int, int]:
+def match_edges(ideal_s: Intervals, actual_s: Intervals, scored_s: Intervals) -> tuple[Floats, Floats, int, int]:
     """How late the matched on and off edges are, and how many whole gates were missed and false.
 
     Where ideal and actual gates overlap, their on edges match if neither overlaps an earlier gate, and their off edges
