@@ -11,6 +11,8 @@ Motion = Literal["lr", "si", "ap", "surrogate"]
 Motor = Literal["x", "y", "z", "a"]
 MOTIONS: tuple[Motion, ...] = get_args(Motion)
 MOTORS: tuple[Motor, ...] = get_args(Motor)
+INHALE: dict[Motion, int] = {"lr": 1, "si": -1, "ap": 1, "surrogate": 1}
+"""The sign of each motion while the patient breathes in."""
 
 
 class Encoder(Section):
@@ -40,6 +42,8 @@ class Axis(Section):
     max_acceleration_mm_s2: Acceleration = 1000.0
     switch: Literal["none", "negative", "positive"] = "none"
     """The end that has the homing switch. Without one, centre the stage by hand."""
+    contact: Literal["open", "closed"] = "open"
+    """Whether its contact is normally open or normally closed."""
     encoder: Encoder | None = None
 
 

@@ -1,0 +1,147 @@
+/* The port for an Arduino Uno (ATmega328P, 16 MHz) under a CNC shield V3. docs/phantom.md has the pin table. */
+#include <avr/interrupt.h>
+#include <avr/io.h>
+#include <avr/sleep.h>
+#include <avr/wdt.h>
+
+#include "phantom.h"
+
+#define D_STEPS 0x1C      /* D2-D4: X, Y, Z */
+#define D_DIRECTIONS 0xE0 /* D5-D7 */
+#define B_DISABLE 0x01    /* D8 */
+#define B_SWITCHES 0x0E   /* D9-D11: X, Y, Z */
+#define B_STEP_A 0x10     /* D12 */
+#define B_DIRECTION_A 0x20 /* D13, which the bootloader blinks: harmless on a direction pin */
+#define C_STOP 0x01       /* A0 */
+#define C_BEAM 0x02       /* A1 */
+#define C_SWITCH_A 0x04   /* A2 */
+#define C_GATE 0x08       /* A3 */
+#define C_ENCODER 0x30    /* A4, A5 */
+
+#define MAX_COUNT_HZ 15000 /* the encoder's interrupt may have to wait for a tick's */
+#define RING 128
+
+typedef struct {
+    volatile uint8_t in, out;
+    volatile uint8_t bytes[RING];
+} ring_t;
+
+static ring_t received, to_send;
+static volatile int32_t counts;
+static volatile uint8_t ticked;
+static uint8_t phases;
+static uint8_t reset_flags __attribute__((section(".noinit")));
+
+/* After a watchdog reset the watchdog runs on with its shortest time, so it is stopped before memory is cleared. */
+__attribute__((naked, used, section(".init3"))) static void stop_watchdog(void) {
+    reset_flags = MCUSR;
+    MCUSR = 0;
+    wdt_disable();
+}
+
+void port_lock(void) { cli(); }
+void port_unlock(void) { sei(); }
+int32_t port_counts(void) { return counts; }
+
+uint8_t port_send(const uint8_t *bytes, uint8_t size) {
+    uint8_t in = to_send.in;
+    if ((uint8_t)(in - to_send.out) + size > RING) return 0;
+    while (size--) to_send.bytes[in++ % RING] = *bytes++;
+    to_send.in = in;
+    UCSR0B |= _BV(UDRIE0);
+    return 1;
+}
+
+ISR(USART_UDRE_vect) {
+    if (to_send.out != to_send.in) UDR0 = to_send.bytes[to_send.out++ % RING];
+    if (to_send.out == to_send.in) UCSR0B &= ~_BV(UDRIE0);
+}
+
+ISR(USART_RX_vect) {
+    uint8_t byte = UDR0;
+    if ((uint8_t)(received.in - received.out) < RING) received.bytes[received.in++ % RING] = byte;
+}
+
+/* The encoder's two levels as a count from 0 to 3, which rises when A leads B. */
+static inline uint8_t read_phases(void) {
+    uint8_t gray = (PINC & C_ENCODER) >> 4;
+    return gray ^ gray >> 1;
+}
+
+ISR(PCINT1_vect) {
+    uint8_t now = read_phases(), change = (now - phases) & 3;
+    phases = now;
+    if (change == 1) counts++;
+    if (change == 3) counts--;
+}
+
+/* A step's pulse starts the tick after it was worked out and lasts as long as that tick's work, about 15 us. So
+ * pulses are evenly spaced, and the direction pin has settled long before. */
+ISR(TIMER1_COMPA_vect) {
+    static uint8_t steps;
+    PORTD |= steps << 2 & D_STEPS;
+    if (steps & 8) PORTB |= B_STEP_A;
+    uint8_t c = PINC, pins = (PINB & B_SWITCHES) >> 1;
+    if (c & C_SWITCH_A) pins |= 8;
+    if (c & C_STOP) pins |= PIN_STOP;
+    if (c & C_BEAM) pins |= PIN_BEAM;
+
+    outputs_t out = phantom_tick(pins);
+
+    steps = out.steps;
+    if (out.levels & PIN_GATE) PORTC |= C_GATE;
+    else PORTC &= ~C_GATE;
+    PORTD = (uint8_t)(out.levels << 5) | _BV(PD0);
+    PORTB = B_SWITCHES | (out.levels & 8 ? B_DIRECTION_A : 0) | (out.levels & OUT_ENABLE ? 0 : B_DISABLE);
+    ticked = 1;
+}
+
+static uint8_t take_byte(void) {
+    uint8_t byte = received.bytes[received.out % RING];
+    received.out++;
+    return byte;
+}
+
+static uint8_t reset_cause(void) {
+    if (reset_flags & _BV(PORF)) return RESET_POWER;
+    if (reset_flags & _BV(BORF)) return RESET_BROWN_OUT;
+    if (reset_flags & _BV(EXTRF)) return RESET_EXTERNAL; /* the bootloader then leaves by the watchdog */
+    return reset_flags & _BV(WDRF) ? RESET_WATCHDOG : RESET_UNKNOWN; /* some bootloaders clear the flags */
+}
+
+int main(void) {
+    PORTC = C_STOP | C_BEAM | C_SWITCH_A | C_ENCODER; /* pull-ups */
+    DDRC = C_GATE;
+    PORTB = B_SWITCHES | B_DISABLE;
+    DDRB = B_DISABLE | B_STEP_A | B_DIRECTION_A;
+    DDRD = D_STEPS | D_DIRECTIONS;
+
+    UCSR0A = _BV(U2X0);
+    UCSR0C = _BV(UCSZ01) | _BV(UCSZ00);
+    UBRR0 = (F_CPU + 4L * BAUD) / (8L * BAUD) - 1;
+    UCSR0B = _BV(RXEN0) | _BV(TXEN0) | _BV(RXCIE0);
+
+    TCCR1A = 0;
+    TCCR1B = _BV(WGM12) | _BV(CS10);
+    OCR1A = F_CPU / TICK_HZ - 1;
+    TCNT1 = 0;
+    TIMSK1 = _BV(OCIE1A);
+
+    phases = read_phases();
+    PCMSK1 = C_ENCODER;
+    PCICR = _BV(PCIE1);
+
+    phantom_boot("phantom-hil Uno", reset_cause(), MAX_COUNT_HZ);
+    wdt_enable(WDTO_60MS);
+    set_sleep_mode(SLEEP_MODE_IDLE);
+    sei();
+    for (;;) {
+        if (received.out != received.in) phantom_receive(take_byte());
+        else sleep_mode();
+        if (!ticked) continue;
+        /* Only a live timer and a live main loop together keep the watchdog quiet. */
+        ticked = 0;
+        wdt_reset();
+        phantom_poll();
+    }
+}

@@ -1,0 +1,31 @@
+"""Words a fault that the controller has latched."""
+
+from firmware_stubs.protocol import LINK_TIMEOUT_MS, Cause
+
+_NOTICED_S = 0.15
+_WORDS: dict[int, str] = {
+    Cause.LINK: f"it heard nothing from this computer for {LINK_TIMEOUT_MS} ms. Check the cable.",
+    Cause.UNDERRUN: "its motion queue ran empty. Check the cable: too many frames are lost or late.",
+    Cause.STOP_BUTTON: "the emergency stop is open. Release it, or check its wiring: it must join A0 to ground.",
+    Cause.SWITCH: "a limit switch is pressed. Check travel and contact under phantom.axes, then run `hil phantom home`.",
+    Cause.FOLLOWING: (
+        "the encoder disagrees with the steps. Look for a stalled motor, and check the encoder's direction and "
+        "counts_per_mm."
+    ),
+    Cause.TRAVEL: "a setpoint lay beyond the travel.",
+    Cause.SPEED: "a setpoint needed more than its step rate.",
+    Cause.HOMING: "a homing switch was not found, or did not let go. Check switch, contact and direction of each axis.",
+    Cause.EDGES: "the gate or beam-sense line switched too often. Beam-sense must be a level, not the beam's pulses.",
+    Cause.COMMAND: "it was sent a command that it could not obey. Flash it again with `hil firmware flash`.",
+}
+
+
+def stalled(pause_s: float) -> str:
+    cure = "Close other programs, and keep the computer from sleeping."
+    return f"This computer stalled for {1000 * pause_s:.0f} ms, so the phantom was stopped. {cure}"
+
+
+def explain(cause: int, longest_pause_s: float) -> str:
+    if cause in (Cause.LINK, Cause.UNDERRUN) and longest_pause_s > _NOTICED_S:
+        return stalled(longest_pause_s)
+    return f"The phantom stopped: {_WORDS.get(cause, f'it gives cause {cause}, which is not known here.')}"

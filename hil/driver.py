@@ -1,0 +1,84 @@
+"""What a phantom's controller must offer. Times are `time.perf_counter()`, and positions are in mm from the centre."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Literal, NamedTuple, Protocol
+
+from sim.arrays import Floats
+from sim.bench import Lease
+from sim.scenario.phantom import Motion
+
+STEP_S = 0.02
+"""The time between two rows of a motion."""
+ENTRY_POINTS = "phantom_hil.drivers"
+BASES = {"stand-in": "a model in software", "steps": "counted steps", "encoder": "encoder"}
+
+
+class Limits(NamedTuple):
+    travel_mm: float
+    """From end to end."""
+    speed_mm_s: float
+    acceleration_mm_s2: float
+
+
+@dataclass(frozen=True)
+class Device:
+    name: str
+    basis: Literal["stand-in", "steps", "encoder"]
+    """What its reported positions rest on."""
+    limits: Mapping[Motion, Limits]
+    """An entry for each motion that it can play."""
+    details: Mapping[str, str] = field(default_factory=dict)
+    """More lines for `hil phantom info`."""
+
+
+class Started(NamedTuple):
+    time_s: float
+    """When the first row is played."""
+
+
+class Position(NamedTuple):
+    time_s: float
+    mm: Sequence[float]
+    """As (lr, si, ap, surrogate)."""
+
+
+class Switch(NamedTuple):
+    time_s: float
+    line: Literal["gate", "beam"]
+    on: bool
+
+
+class Health(NamedTuple):
+    figures: Mapping[str, float]
+    """They are shown in the live view, and the last ones go into the result's timing."""
+
+
+class Note(NamedTuple):
+    text: str
+
+
+Report = Started | Position | Switch | Health | Note
+
+
+class Driver(Protocol):
+    """It is built as `Class(port, phantom, **options)`, which connects and moves nothing.
+
+    It runs in a process of its own. Its methods raise `Fault` when the hardware fails.
+    """
+
+    device: Device
+
+    def centre(self) -> Iterator[Report]:
+        """Home the stages, and bring them to position 0."""
+
+    def play(self, moves_mm: Floats) -> Iterator[Report]:
+        """Play (n, 4) rows, counted from where the stages stand. Yield `Started`, then the rest as it happens."""
+
+    def permit(self, lease: Lease) -> None:
+        """Have the gate high in these stretches only, whatever becomes of the host. Another thread calls this."""
+
+    def stop(self) -> None:
+        """Have `centre` or `play` drop the gate, brake and return. Another thread calls this; it must not block."""
+
+    def close(self) -> None: ...

@@ -1,0 +1,83 @@
+"""The host's handle on the process that runs the driver."""
+
+import os
+import subprocess
+import sys
+import threading
+from contextlib import suppress
+from typing import Self
+
+from hil.driver import Device
+from hil.feeding import DEMO, LONGEST_STOP_S, Job, received, send
+from hil.telemetry import Telemetry
+from sim.bench import Lease
+from sim.errors import Fault
+from sim.scenario.phantom import Phantom
+
+# multiprocessing would import the user's script again. Ctrl-C is ignored until there is something to stop.
+_START = "import signal; signal.signal(signal.SIGINT, signal.SIG_IGN); from hil.feeding import main; main()"
+_DIED = "The process that feeds the phantom has died."
+
+
+def for_port(port: str, phantom: Phantom) -> Phantom:
+    """On the port `demo`, the stand-in plays the owner's stages, with no beam wired to it."""
+    if port.lower() != DEMO or phantom.driver == DEMO:
+        return phantom
+    return phantom.model_copy(update={"driver": DEMO, "options": {}, "beam_sense": "none"})
+
+
+class Feeder:
+    """A connected phantom, good for one job. As a context manager it stops the phantom on the way out."""
+
+    def __init__(self, port: str, phantom: Phantom) -> None:
+        self.phantom = for_port(port, phantom)
+        self.telemetry = Telemetry()
+        environment = os.environ | {"PYTHONPATH": os.pathsep.join(sys.path), "OPENBLAS_NUM_THREADS": "1"}
+        pipe = subprocess.PIPE
+        self._process = subprocess.Popen([sys.executable, "-P", "-c", _START], stdin=pipe, stdout=pipe, env=environment)
+        assert self._process.stdin and self._process.stdout
+        self._to, self._from = self._process.stdin, self._process.stdout
+        self._news = received(self._from)
+        self._reader = threading.Thread(target=self._read, name="phantom reports", daemon=True)
+        try:
+            send(self._to, (port, self.phantom))
+            first = next(self._news, Fault(_DIED))
+            if not isinstance(first, Device):
+                raise first
+        except BaseException:
+            with self._process:
+                self._process.kill()
+            raise
+        self.device = first
+        self._reader.start()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def start(self, job: Job) -> None:
+        send(self._to, job)
+
+    def permit(self, lease: Lease) -> None:
+        send(self._to, lease)
+
+    def close(self) -> None:
+        """Stop the phantom if it still moves, take its last reports and let go of the port."""
+        send(self._to, None)
+        with suppress(OSError):
+            self._to.close()
+        with suppress(subprocess.TimeoutExpired, KeyboardInterrupt):
+            self._process.wait(LONGEST_STOP_S)
+        self._process.kill()
+        self._process.wait()
+        self._reader.join(LONGEST_STOP_S)
+
+    def _read(self) -> None:
+        with self._from:
+            for item in self._news:
+                if item is None or isinstance(item, Exception):
+                    return self.telemetry.end(item)
+                self.telemetry.add(item)
+        return self.telemetry.end(Fault(_DIED))
