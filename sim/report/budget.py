@@ -1,6 +1,6 @@
 """The latency budget: where the time goes between a movement and the beam's answer."""
 
-from sim.report.page import BLUE, GREEN, ORANGE, SKY, Block, Figure
+from sim.report.page import BLUE, GREEN, ORANGE, SKY, Figure
 from sim.report.stored import Setup
 from sim.report.wording import sensor_name
 from sim.result import Result
@@ -8,7 +8,7 @@ from sim.result import Result
 _STAGES = {"Wait for a frame": SKY, "Sensor latency": BLUE, "Computing": ORANGE, "Beam or tracker": GREEN}
 
 
-def latency_budget(result: Result, setup: Setup) -> list[Block]:
+def latency_budget(result: Result, setup: Setup) -> Figure:
     compute_s = result.timing["predictor_mean_ms"] / 1000 if result.phantom else setup.compute_time_s
     if setup.tracker_latency_s is None:
         ends_s = {"beam on": setup.on_delay_s, "beam off": setup.off_delay_s}
@@ -49,15 +49,13 @@ def latency_budget(result: Result, setup: Setup) -> list[Block]:
             for path, total_ms in totals_ms.items()
         ],
     }
-    caption = (
-        "The mean delay that the predictor has to make up, from the scenario's settings. The wait is half a frame. "
-        f"Computing is the predictor's {'measured' if result.phantom else 'declared'} time."
-    )
     silences = [
         f"{1000 * (sensor['permit_s'] + setup.off_delay_s):.0f} ms after the last {sensor_name(name)} frame arrived"
         for name, sensor in setup.sensors.items()
     ]
-    return [
-        Figure(data, layout, caption, 85 + 34 * len(paths_s)),
-        f"If a sensor falls silent, its permit and the off-delay end the beam {', or '.join(silences)}.",
-    ]
+    caption = (
+        "The mean delay that the predictor has to make up, from the scenario's settings. The wait is half a frame. "
+        f"Computing is the predictor's {'measured' if result.phantom else 'declared'} time. "
+        f"If a sensor falls silent, the beam is off {', or '.join(silences)}."
+    )
+    return Figure(data, layout, caption, 95 + 34 * len(paths_s))

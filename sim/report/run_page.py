@@ -7,7 +7,8 @@ from sim.report.budget import latency_budget
 from sim.report.distributions import distributions
 from sim.report.page import Block, Bullets, Cell, Code, Facts, Page, Section, Table, Tiles, Verdict, quantity
 from sim.report.stored import Stored
-from sim.report.timeline import CLOSE_UP_S, timeline, worst_stretch
+from sim.report.timeline import timeline
+from sim.report.timeline_contents import CLOSE_UP_S, worst_stretch
 from sim.report.wording import amount, change_table, describe, fault_name
 from sim.result import Result
 from sim.scoring.catalogue import METRICS
@@ -44,7 +45,7 @@ def run_page(result: Result, stored: Stored) -> Page:
         Section("Injected faults", _faults(result)),
         Section("Holds", _holds(result)),
         Section("Errors", distributions(result, stored)),
-        Section("Latency budget", latency_budget(result, stored.setup)),
+        Section("Latency budget", [latency_budget(result, stored.setup)]),
         Section("Against the baseline", [change_table(result)] if result.changes else []),
         Section("Metrics", [_metrics(result)]),
         Section("Provenance", [_provenance(result), Code(stored.setup.scenario_yaml)]),

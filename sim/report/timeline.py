@@ -1,59 +1,29 @@
-"""The run over time: rows of motion above lanes of beam states, on one zoomable time axis."""
+"""Draws the run over time: rows of motion above lanes of beam states, on one zoomable time axis."""
 
 import math
-from collections.abc import Sequence
-from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
 from sim import intervals
 from sim.arrays import Floats, Intervals
-from sim.delivery.window import Window
-from sim.motion.trace import AP, AXES, LR, SI
-from sim.report.page import BLUE, GREEN, INK, ORANGE, PURPLE, RED, SKY, Figure, tint
+from sim.report.page import BLUE, GREEN, GREY, INK, ORANGE, PURPLE, RED, Figure, tint
 from sim.report.stored import Stored
-from sim.report.wording import fault_name, sensor_name
+from sim.report.timeline_contents import CLOSE_UP_S, Lane, Points, Row, motion_rows, state_lanes
+from sim.report.wording import sensor_name
 from sim.result import Result
 
 Trace = dict[str, Any]
-Points = tuple[Floats, Floats]
 
-CLOSE_UP_S = 20.0
 _MOST_POINTS = 250_000  # a trace: every 10 ms for 40 min, and every 20 ms for 80 min
 _DENSE_S = 0.05  # frames closer than this are drawn as a line
-_STILL_MM = 0.01
-_HELD = "#b4bcc6"  # light enough to carry a label
 _LONE_ROW_PX, _LEAST_FIRST_ROW_PX, _ROW_PX, _LANE_PX, _GAP_PX, _MARGINS_PX = 240, 130, 78, 19, 14, 75
-
-
-@dataclass
-class _Row:
-    title: str
-    unit: str
-    true: Floats
-    """One value for each of the run's `time_s`."""
-    observed: dict[str, Points] = field(default_factory=dict)
-    forecast: Points | None = None
-    window: Floats | None = None
-
-
-@dataclass(frozen=True)
-class _Spans:
-    name: str
-    colour: str
-    spans_s: Intervals
-    labels: Sequence[str] = ()
-    """If given, each span gets a mark that stays visible however short it is."""
-    shades: bool = False
-    """Whether it also shades the motion."""
 
 
 def timeline(result: Result, stored: Stored, shown_s: tuple[float, float], caption: str) -> Figure:
     """The figure holds only the points within `shown_s`."""
-    rows = _gating_rows(stored) if stored.setup.signal else _tracking_rows(stored)
-    states = _states(result, stored)
-    lanes = [spans.name for spans in states]
+    rows = motion_rows(stored)
+    lanes = state_lanes(result, stored)
     lower_px = [_ROW_PX] * (len(rows) - 1)
     heights_px = [max(_LEAST_FIRST_ROW_PX, _LONE_ROW_PX - sum(lower_px) / 2), *lower_px, _LANE_PX * len(lanes)]
     total_px = sum(heights_px) + _GAP_PX * len(rows)
@@ -61,7 +31,7 @@ def timeline(result: Result, stored: Stored, shown_s: tuple[float, float], capti
     domains = [[max(top - height / total_px, 0), top] for top, height in zip(tops, heights_px, strict=True)]
 
     # The first axis carries the shading across all the rows, and the second the lanes.
-    data = [trace for lane, spans in enumerate(states) for trace in _span_traces(spans, lane, shown_s)]
+    data = [trace for place, lane in enumerate(lanes) for trace in _lane_traces(lane, place, shown_s)]
     fixed = {"fixedrange": True, "automargin": False}
     layout: dict[str, Any] = {
         "xaxis": {
@@ -78,7 +48,7 @@ def timeline(result: Result, stored: Stored, shown_s: tuple[float, float], capti
             "domain": domains[-1],
             "range": [len(lanes) - 0.5, -0.5],
             "tickvals": range(len(lanes)),
-            "ticktext": [f"{lane} " for lane in lanes],
+            "ticktext": [f"{lane.name} " for lane in lanes],
             "showgrid": False,
         },
         "plot_bgcolor": tint(INK, 0),
@@ -88,7 +58,13 @@ def timeline(result: Result, stored: Stored, shown_s: tuple[float, float], capti
     for number, (row, domain) in enumerate(zip(rows, domains, strict=False), start=3):
         limits = _limits(row, stored.arrays["time_s"], shown_s)
         title = {"text": f"{row.title} ({row.unit})".replace(" ", "\n", number > 3)}
-        layout[f"yaxis{number}"] = {**fixed, "domain": domain, "range": limits, "title": title, "hoverformat": ".2f"}
+        layout[f"yaxis{number}"] = {
+            **fixed,
+            "domain": domain,
+            "title": title,
+            "hoverformat": ".2f",
+            "autorangeoptions": {"clipmin": limits[0], "clipmax": limits[1]},
+        }
         data += [trace | {"yaxis": f"y{number}"} for trace in _row_traces(row, stored, shown_s, limits)]
     named = set()
     for trace in data:
@@ -98,124 +74,24 @@ def timeline(result: Result, stored: Stored, shown_s: tuple[float, float], capti
     return Figure(data, layout, caption, round(total_px) + _MARGINS_PX)
 
 
-def worst_stretch(stored: Stored) -> tuple[float, float]:
-    """The close-up with the most wrong-state time in gating, or in tracking the most squared error with the beam on."""
-    arrays = stored.arrays
-    times_s = arrays["time_s"]
-    if stored.setup.signal:
-        harm = intervals.contains(arrays["wrong_s"], times_s).astype(float)
-    else:
-        harm = np.nan_to_num(_distance_mm(stored)) ** 2 * intervals.contains(arrays["beam_s"], times_s)
-    count = int(np.searchsorted(times_s, CLOSE_UP_S))
-    first = min(int(np.searchsorted(times_s, arrays["scored_s"][0, 0])), len(times_s) - count - 1)
-    totals = np.cumsum(harm, dtype=float)
-    sums = (totals[count:] - totals[:-count])[first:]
-    # A lone event gives a run of equal sums, whose middle puts it in the middle of the picture.
-    best = int(sums.argmax())
-    ties = int(np.argmax(np.append(sums[best:], -1) < sums[best]))
-    start_s = float(times_s[first + best + ties // 2])
-    return start_s, start_s + CLOSE_UP_S
-
-
-def _gating_rows(stored: Stored) -> list[_Row]:
-    arrays, signal = stored.arrays, stored.setup.signal
-    target = _axis_row(stored, SI)
-    forecast_s, forecast_mm = arrays["forecast_for_s"], arrays["forecast_mm"]
-    window = arrays.get("window")
-    if not stored.setup.forecasts_surrogate:
-        target.forecast = forecast_s, forecast_mm[:, SI]
-    if window is None or signal == "si":
-        target.window = window
-        return [target]
-    if signal == "3d":
-        level = Window("3d", window[0], window[1], tuple(arrays["origin_mm"])).level
-        seen = {name: (times_s, level(values_mm)) for name, (times_s, values_mm) in _images(stored).items()}
-        return [
-            _Row("3D from end-exhale", "mm", arrays["signal"], seen, (forecast_s, level(forecast_mm)), window),
-            target,
-        ]
-    surrogate = _surrogate_row(stored)
-    if stored.setup.forecasts_surrogate:
-        surrogate.forecast = forecast_s, -forecast_mm[:, SI]
-    if signal == "phase":
-        return [surrogate, _Row("Phase", "%", arrays["signal"], window=window), target]
-    surrogate.window = window
-    return [surrogate, target]
-
-
-def _tracking_rows(stored: Stored) -> list[_Row]:
-    arrays = stored.arrays
-    rows = []
-    for axis in (SI, AP, LR):
-        row = _axis_row(stored, axis)
-        row.forecast = arrays["time_s"], arrays["aim_mm"][:, axis]
-        if axis == SI or (np.abs(row.true) > _STILL_MM).any():
-            rows.append(row)
-    surrogate = [_surrogate_row(stored)] if "surrogate_mm" in arrays else []
-    return [*rows, *surrogate, _Row("Distance", "mm", _distance_mm(stored), window=np.array([0.0, 2.0]))]
-
-
-def _distance_mm(stored: Stored) -> Floats:
-    distance_mm: Floats = np.linalg.norm(stored.arrays["target_mm"] - stored.arrays["aim_mm"], axis=1)
-    return distance_mm
-
-
-def _images(stored: Stored) -> dict[str, Points]:
-    arrays = stored.arrays
-    names = [name for name in ("mr", "kv") if f"{name}_measured_s" in arrays]
-    return {name: (arrays[f"{name}_measured_s"], arrays[f"{name}_values_mm"]) for name in names}
-
-
-def _axis_row(stored: Stored, axis: int) -> _Row:
-    seen = {name: (times_s, values_mm[:, axis]) for name, (times_s, values_mm) in _images(stored).items()}
-    return _Row(AXES[axis].upper(), "mm", stored.arrays["target_mm"][:, axis], seen)
-
-
-def _surrogate_row(stored: Stored) -> _Row:
-    arrays = stored.arrays
-    seen = {"ir": (arrays["ir_measured_s"], arrays["ir_values_mm"].mean(axis=1))}
-    return _Row("Surrogate", "mm", arrays["surrogate_mm"], seen)
-
-
-def _states(result: Result, stored: Stored) -> list[_Spans]:
-    arrays = stored.arrays
-    off_target_s = arrays.get("off_target_s", intervals.rows([]))
-    states = [_Spans("Beam", GREEN, arrays["beam_s"])]
-    if "ideal_s" in arrays:
-        states = [
-            _Spans("Ideal beam", SKY, intervals.intersect(arrays["ideal_s"], arrays["scored_s"])),
-            *states,
-            _Spans("Wrongly on", RED, off_target_s, shades=True),
-            _Spans("Wrongly off", ORANGE, intervals.subtract(arrays["wrong_s"], off_target_s)),
-        ]
-    elif stored.setup.signal is None:
-        states.append(_Spans("Off target", RED, off_target_s, shades=True))
-    held_s = intervals.rows([(hold.start_s, hold.end_s) for hold in result.holds])
-    states.append(_Spans("Held", _HELD, held_s, [hold.reason for hold in result.holds], shades=True))
-    if result.faults:
-        faults_s = arrays["faults_s"][arrays["faults_s"][:, 0] < stored.setup.end_s]
-        states.append(_Spans("Injected", PURPLE, faults_s, [*map(fault_name, result.faults)]))
-    return states
-
-
-def _span_traces(spans: _Spans, lane: int, shown_s: tuple[float, float]) -> list[Trace]:
-    shown = np.flatnonzero((spans.spans_s[:, 1] > shown_s[0]) & (spans.spans_s[:, 0] < shown_s[1]))
-    spans_s = spans.spans_s[shown]
+def _lane_traces(lane: Lane, place: int, shown_s: tuple[float, float]) -> list[Trace]:
+    shown = np.flatnonzero((lane.spans_s[:, 1] > shown_s[0]) & (lane.spans_s[:, 0] < shown_s[1]))
+    spans_s = lane.spans_s[shown]
     joined_s = intervals.union(spans_s)
-    in_lane = {"name": spans.name, "yaxis": "y2", "showlegend": False}
-    traces = [_blocks(joined_s, lane + 0.36, lane - 0.36, spans.colour) | in_lane]
-    if spans.shades:
-        traces.append(_blocks(joined_s, 0, 1, tint(spans.colour, 0.2)) | in_lane | {"yaxis": "y"})
-    if spans.labels:
+    in_lane = {"name": lane.name, "yaxis": "y2", "showlegend": False}
+    traces = [_blocks(joined_s, place + 0.36, place - 0.36, lane.colour) | in_lane]
+    if lane.shades:
+        traces.append(_blocks(joined_s, 0, 1, tint(lane.colour, 0.2)) | in_lane | {"yaxis": "y"})
+    if lane.labels:
         starts_s = np.maximum(spans_s[:, 0], shown_s[0])
-        labels = [spans.labels[index] for index in shown]
+        labels = [lane.labels[index] for index in shown.tolist()]
         traces.append(
             {
                 **in_lane,
                 "x": starts_s,
-                "y": np.full(len(shown), float(lane)),
+                "y": np.full(len(shown), float(place)),
                 "mode": "markers+text",
-                "marker": {"symbol": "line-ns-open", "size": 10, "color": INK},
+                "marker": {"symbol": "line-ns-open", "size": 10, "color": GREY},
                 "text": labels,
                 "meta": {"labels": True},
                 "textposition": "middle right",
@@ -240,8 +116,8 @@ def _blocks(spans_s: Intervals, base: float, top: float, colour: str) -> Trace:
     }
 
 
-def _limits(row: _Row, times_s: Floats, shown_s: tuple[float, float]) -> list[float]:
-    """The range of the true motion and the window, widened for other points by at most half on each side."""
+def _limits(row: Row, times_s: Floats, shown_s: tuple[float, float]) -> list[float]:
+    """The most that a row shows: the range of the true motion and the window, widened by at most half."""
 
     def extent(values: Floats) -> Floats:
         known = values[np.isfinite(values)]
@@ -255,11 +131,11 @@ def _limits(row: _Row, times_s: Floats, shown_s: tuple[float, float]) -> list[fl
     return [max(all_ends.min(), low - reach) - reach / 10, min(all_ends.max(), high + reach) + reach / 10]
 
 
-def _row_traces(row: _Row, stored: Stored, shown_s: tuple[float, float], limits: list[float]) -> list[Trace]:
+def _row_traces(row: Row, stored: Stored, shown_s: tuple[float, float], limits: list[float]) -> list[Trace]:
     times_s, tracking = stored.arrays["time_s"], stored.setup.signal is None
     traces = []
     if row.window is not None:
-        low, high = np.clip(row.window, *limits)
+        low, high = np.clip(row.window, limits[0], limits[1])
         for bounds in [(low, high)] if low <= high else [(0, high), (low, 100)]:  # a phase window can wrap
             band = _blocks(intervals.rows(shown_s), *bounds, tint(GREEN, 0.12))
             traces.append(band | {"name": "Within 2 mm" if tracking else "Window", "legendrank": 4})
@@ -282,7 +158,8 @@ def _row_traces(row: _Row, stored: Stored, shown_s: tuple[float, float], limits:
 def _broken(times_s: Floats, values: Floats) -> Points:
     """No line joins the forecasts on either side of a silence."""
     steps_s = np.diff(times_s)
-    after = np.flatnonzero(steps_s > 2.5 * np.percentile(steps_s, 90)) + 1 if len(steps_s) else []
+    usual_s = np.percentile(steps_s, 90) if len(steps_s) else 0.0
+    after = np.flatnonzero(steps_s > 2.5 * usual_s) + 1
     return np.insert(times_s, after, times_s[after]), np.insert(values, after, np.nan)
 
 

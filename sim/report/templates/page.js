@@ -17,7 +17,6 @@ const CONFIG = {
   typesetMath: false,
   modeBarButtons: [["zoom2d", "pan2d", "zoomIn2d", "zoomOut2d", "autoScale2d", "resetScale2d", "toImage"]],
 };
-const BUCKETS = 1200;
 const LETTER_PX = 7;
 
 function unpack(key, value) {
@@ -28,9 +27,10 @@ function unpack(key, value) {
   return new (value.dtype === "f4" ? Float32Array : Float64Array)(bytes.buffer);
 }
 
-// A long trace, whose points stay here. `within` gives those of a range: all of them if they are few, and otherwise
+// A long trace, whose points stay here. The result gives those of a range: all of them if they are few, and otherwise
 // the lowest and the highest of each bucket, so that no peak is lost.
-function longTrace({ x, y, meta }) {
+function longTrace({ x, y, meta, mode }) {
+  const buckets = mode === "markers" ? 500 : 1200; // each marker is an element of its own, and slow to draw
   const at = x ? (i) => x[i] : (i) => meta.start + i * meta.step;
   function firstFrom(time) {
     let [low, high] = [0, y.length];
@@ -41,10 +41,10 @@ function longTrace({ x, y, meta }) {
     }
     return low;
   }
-  function within(from, to) {
+  return (from, to) => {
     const first = Math.max(firstFrom(from) - 1, 0);
     const end = Math.min(firstFrom(to) + 1, y.length);
-    const size = Math.ceil((end - first) / BUCKETS);
+    const size = Math.ceil((end - first) / buckets);
     const kept = [];
     for (let start = first; start < end; start += size) {
       let [low, high] = [start, start];
@@ -56,8 +56,7 @@ function longTrace({ x, y, meta }) {
       if (low !== high) kept.push(Math.max(low, high));
     }
     return { x: kept.map(at), y: kept.map((i) => y[i]) };
-  }
-  return within;
+  };
 }
 
 // Marks along x, each of which shows its text only while there is room before the next.
@@ -77,7 +76,8 @@ function view(trace, plot) {
 async function draw(plot) {
   const { data, layout } = JSON.parse(plot.nextElementSibling.textContent, unpack);
   const views = data.map((trace) => view(trace, plot));
-  const visible = ({ xaxis }) => (xaxis?.range && !xaxis.autorange ? xaxis.range : [-Infinity, Infinity]);
+  const whole = [layout.xaxis?.minallowed ?? -Infinity, layout.xaxis?.maxallowed ?? Infinity];
+  const visible = ({ xaxis }) => (xaxis?.range && !xaxis.autorange ? xaxis.range : whole);
   const show = (traces, range) => traces.map((trace, i) => ({ ...trace, ...views[i]?.(...range) }));
   await Plotly.newPlot(plot, show(data, visible(layout)), { template: TEMPLATE, ...layout }, CONFIG);
   if (!views.some(Boolean)) return;
