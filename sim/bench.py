@@ -29,6 +29,8 @@ class Played:
     """When the gate line was really high. None means exactly as commanded."""
     beam_s: Intervals | None = None
     """The sensed beam. None means that it is modelled from the line."""
+    sent_s: Floats | None = None
+    """Rows of the time given to `permit` and the time at which it was really called. None means at once."""
     metrics: Mapping[str, float | None] = field(default_factory=dict)
     timing: Mapping[str, float] = field(default_factory=dict)
     notes: Sequence[str] = ()

@@ -106,6 +106,8 @@ class Engine:
         if beam_s is None:
             line_s = commands_s if played.line_s is None else played.line_s
             beam_s = beam_from(line_s, scenario.beam, stream(scenario.seed, "beam"))
+        forecasts = controller.forecasts()
+        made_s = forecasts.made_s
         camera = self._sensors.get("ir")
         return Record(
             scenario=scenario,
@@ -114,7 +116,8 @@ class Engine:
             end_s=end_s,
             observations={name: sensor.samples(self.now_s) for name, sensor in self._sensors.items()},
             window=controller.window,
-            forecasts=controller.forecasts(),
+            forecasts=forecasts,
+            sent_s=np.interp(made_s, *played.sent_s.T) if played.sent_s is not None and len(played.sent_s) else made_s,
             forecasts_surrogate=controller.view is not None,
             intervals_mm=controller.intervals_mm(),
             commands_s=commands_s,

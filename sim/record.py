@@ -49,6 +49,8 @@ class Record:
     window: "Window | None"
     forecasts: Forecasts
     """In gating, one point a decision, at the longer beam delay. In tracking, all that the aim was given."""
+    sent_s: Floats
+    """When each forecast was ready. On a phantom that is later than `made_s` by its real cost."""
     forecasts_surrogate: bool
     """Whether the forecasts are of the surrogate, as the position (0, -height, 0)."""
     intervals_mm: Floats

@@ -1,9 +1,9 @@
 """`hil run`. What only an option needs is imported only for it, so that a plain run starts quickly."""
 
-import os
+import signal
 import sys
-from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from collections.abc import Callable
+from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
 from typing import Annotated
@@ -11,7 +11,16 @@ from typing import Annotated
 import typer
 
 from hil.cli.summary import summary, tally
-from hil.cli.terminal import JsonOption, PatientOption, PredictorOption, SetOption, console, errors, progress_bar
+from hil.cli.terminal import (
+    JsonOption,
+    PatientOption,
+    PredictorOption,
+    SetOption,
+    console,
+    errors,
+    json_lines,
+    progress_bar,
+)
 from sim.errors import Fault, InputError
 from sim.result import EXIT_STATUS, Result
 from sim.running import run
@@ -58,7 +67,7 @@ def command(
 
             check_junit(junit)
             stack.callback(write_junit, results, junit, refused)
-        show = stack.enter_context(_json_lines()) if as_json else _show
+        emit = stack.enter_context(json_lines()) if as_json else None
         loader = partial(load, patient=patient, predictor=predictor, set=settings or ())
         for path in paths:
             try:
@@ -73,7 +82,7 @@ def command(
                 try:
                     save(result)
                 finally:
-                    show(result)
+                    _show(result, emit)
             except (InputError, Fault) as error:
                 print(f"error: {error}", file=sys.stderr)
                 refused.append((path.stem, str(error)))
@@ -93,6 +102,9 @@ def _simulate(scenario: Scenario) -> Result:
 def _play(scenario: Scenario, port: str) -> Result:
     from hil.bench import open_bench
 
+    for name in signal.Signals.__members__.keys() & {"SIGTERM", "SIGHUP", "SIGBREAK"}:
+        if signal.getsignal(signal.Signals[name]) == signal.SIG_DFL:
+            signal.signal(signal.Signals[name], signal.default_int_handler)  # as on Ctrl-C, the run is saved
     with open_bench(port, live=sys.stderr.isatty()) as bench:
         return run(scenario, bench=bench)
 
@@ -116,13 +128,8 @@ def _saver(out: Path | None, nested: bool) -> Callable[[Result], object]:
     return lambda result: errors.print(f"Saved {save_run(result, out, nested) / 'report.html'}", soft_wrap=True)
 
 
-def _show(result: Result) -> None:
-    console.print(summary(result))
-
-
-@contextmanager
-def _json_lines() -> Iterator[Callable[[Result], None]]:
-    """Yields the only way to standard output. Whatever a plug-in prints from now on goes to standard error."""
-    with os.fdopen(os.dup(sys.stdout.fileno()), "w", encoding="utf-8", buffering=1) as out:
-        os.dup2(sys.stderr.fileno(), sys.stdout.fileno())
-        yield lambda result: print(result.model_dump_json(), file=out)
+def _show(result: Result, emit: Callable[[str], None] | None) -> None:
+    if emit:
+        emit(result.model_dump_json())
+    else:
+        console.print(summary(result))

@@ -1,5 +1,6 @@
 """What the commands share: the consoles, the progress bar and the common options."""
 
+import os
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
@@ -26,6 +27,14 @@ SetOption = Annotated[
     typer.Option("--set", metavar="KEY=VALUE", help="Change one key, such as sensors.mr.latency=250ms. Repeatable."),
 ]
 JsonOption = Annotated[bool, typer.Option("--json", help="Print JSON, and nothing else, on standard output.")]
+
+
+@contextmanager
+def json_lines() -> Iterator[Callable[[str], None]]:
+    """Yields the only way to standard output. Whatever a plug-in prints from now on goes to standard error."""
+    with os.fdopen(os.dup(sys.stdout.fileno()), "w", encoding="utf-8", buffering=1) as out:
+        os.dup2(sys.stderr.fileno(), sys.stdout.fileno())
+        yield lambda line: print(line, file=out)
 
 
 @contextmanager

@@ -9,15 +9,15 @@ from sim.record import Forecasts
 from sim.scenario.delivery import Tracking
 
 
-def aim(forecasts: Forecasts, tracking: Tracking, times_s: Floats) -> Floats:
+def aim(forecasts: Forecasts, sent_s: Floats, tracking: Tracking, times_s: Floats) -> Floats:
     """The aim at these close, evenly spaced times, as (n, 3). It is NaN until the first forecast takes effect.
 
-    From one latency after a decision the aim follows that decision's forecast, and stays at its end.
+    From one latency after a forecast was sent the aim follows it, and stays at its end.
     """
     made_s, offsets_s, values_mm = forecasts
     if not len(made_s):
         return np.full((len(times_s), 3), np.nan)
-    latest = np.searchsorted(made_s, times_s - offsets_s[0] + 1e-9) - 1
+    latest = np.searchsorted(sent_s, times_s - offsets_s[0] + 1e-9) - 1
     place = np.interp(times_s - made_s[latest], offsets_s, np.arange(len(offsets_s)))
     before = np.minimum(place.astype(int), len(offsets_s) - 2)
     points_mm, index = values_mm.reshape(-1, 3), latest * len(offsets_s) + before

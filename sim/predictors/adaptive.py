@@ -8,6 +8,7 @@ from sim.predictors.contract import Context, Observation
 from sim.predictors.frames import FramePredictor
 
 _SPARE_GAINS = 64
+_ONES = np.ones(3)
 
 
 class AdaptiveLinear(FramePredictor):
@@ -27,6 +28,9 @@ class AdaptiveLinear(FramePredictor):
         self._inverse = np.empty(0)
         self._windows = np.empty(0)
         self._fitted = 0
+        # At this size a new array or view costs as much as the arithmetic, so each is made once.
+        errors, direction, scale = np.empty((self.steps, 3)), np.empty((3, self.lags)), np.empty(3)
+        self._scratch = errors, errors[:, :, None], direction, direction[:, None, :], scale, scale[:, None]
 
     def observe(self, observation: Observation) -> None:
         if observation.sensor == "mr":
@@ -39,18 +43,21 @@ class AdaptiveLinear(FramePredictor):
         """Take in the window at index `newest`, which has `earlier` unbroken windows right before it."""
         if newest >= len(self._windows):
             self._windows = sliding_window_view(self.history.buffer, self.lags, axis=0)
-        window, slot = self._windows[newest], self._next_gain
+        errors, errors_column, direction, direction_row, scale, scale_column = self._scratch
+        weights, window, slot, count = self._weights, self._windows[newest], self._next_gain, self.steps
         if not self._fitted:
             # A penalty far below the data's scale, which keeps a pure sinusoid or a still axis solvable.
             self._inverse = np.eye(self.lags) / (1e-8 * np.vecdot(window, window) + 1e-5)[:, None, None]
-        if earlier:
-            count = min(earlier, self.steps)
-            weights = self._weights[-count:]
-            errors = window[:, -1] - np.vecdot(weights, self._windows[newest - count : newest])
-            weights += self._gains[slot - count : slot] * errors[:, :, None]
-        direction = np.matvec(self._inverse, window)
-        gain = np.divide(direction, (np.vecdot(direction, window) + 1.0)[:, None], self._gains[slot])
-        self._inverse -= gain[:, :, None] * direction[:, None, :]
+        if earlier < count:  # the farther horizons have no window yet
+            count, rest = earlier, slice(count - earlier, None)
+            weights, errors, errors_column = weights[rest], errors[rest], errors_column[rest]
+        np.vecdot(weights, self._windows[newest - count : newest], errors)
+        errors -= window[:, -1]
+        weights -= self._gains[slot - count : slot] * errors_column
+        np.matvec(self._inverse, window, direction)
+        np.vecdot(direction, window, scale)
+        scale += _ONES
+        self._inverse -= np.divide(direction, scale_column, self._gains[slot])[:, :, None] * direction_row
         self._fitted += 1
         self._next_gain += 1
         if self._next_gain == len(self._gains):

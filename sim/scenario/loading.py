@@ -20,10 +20,7 @@ def load(
 
     This runs the code of a plug-in that the scenario names, and no other.
     """
-    path = _find(scenario, Path())
-    data, origins = _layers(path, [])
-    origins[()] = str(path)
-    data.setdefault("name", path.stem)
+    data, origins = read_layers(scenario)
     changes: dict[str, Any] = {}
     for key, value in (("patient", patient), ("predictor", predictor)):
         if value is not None:
@@ -34,6 +31,13 @@ def load(
         changes[key] = value
         origins[merging.key_path(key)] = f"--set {setting}"
     return Scenario.from_data(merging.apply(data, changes), origins)
+
+
+def read_layers(name: str | Path) -> tuple[dict[str, Any], Origins]:
+    """The values of a file or a bundled name, with all that it extends. They are not checked yet."""
+    path = _find(name, Path())
+    data, origins = _layers(path, [])
+    return {"name": path.stem} | data, origins | {(): str(path)}
 
 
 def parse_setting(setting: str) -> tuple[str, Any]:

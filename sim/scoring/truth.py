@@ -97,7 +97,7 @@ class Truth:
         """The tracker's aim, or in gating the target's mean position inside the window during training, as (3,)."""
         scenario = self.record.scenario
         if scenario.tracking:
-            return tracker.aim(self.record.forecasts, scenario.tracking, self.times_s)
+            return tracker.aim(self.record.forecasts, self.record.sent_s, scenario.tracking, self.times_s)
         inside_mm = self.target_mm[
             self.during(intervals.intersect(self.ideal_s, intervals.rows([0, scenario.training_s])))
         ]
