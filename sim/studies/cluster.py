@@ -1,0 +1,120 @@
+"""Runs cases on a Dask cluster. Each case travels with its files, so the workers need none of the user's."""
+
+import contextlib
+import logging
+import os
+import re
+import tempfile
+import warnings
+from collections.abc import Iterator, Mapping
+from concurrent.futures import CancelledError
+from dataclasses import replace
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
+
+from sim.errors import Fault, InputError
+from sim.studies.case import Case, Outcome
+from sim.studies.inputs import Inputs
+from sim.studies.pool import Backend, Workers
+
+_CONNECT_S = 10
+_FIRST_WORKER_S = 60
+_SMALLEST_BACKLOG = 64  # leaves work for workers that join later
+
+_workers = Workers()
+"""On a Dask worker, its processes. They end by themselves once they are idle."""
+
+
+@contextlib.contextmanager
+def cluster(address: str) -> Iterator[Backend]:
+    if find_spec("distributed") is None:
+        raise InputError('--scheduler needs Dask. In the project\'s folder, run: pip install ".[cluster]"')
+    from distributed import Client, KilledWorker  # slow to import
+
+    logging.getLogger("distributed").setLevel(logging.CRITICAL)  # its errors are reported here, without tracebacks
+    try:
+        client = Client(address, timeout=_CONNECT_S, set_as_default=False)
+    except (OSError, ValueError, RuntimeError) as error:
+        raise InputError(
+            f"--scheduler {address}: {error}. Give the address that `dask scheduler` prints, such as tcp://host:8786."
+        ) from None
+    contents: dict[tuple[str, str], Any] = {}
+
+    def submit(case: Case) -> Any:
+        files = {path: digest for path, digest in {**case.inputs.mentioned, **case.inputs.files}.items() if digest}
+        for path, digest in files.items():
+            if (path, digest) not in contents:
+                # A task, unlike scattered data, is made again when the worker that holds it is lost.
+                contents[path, digest] = client.submit(bytes, Path(path).read_bytes(), pure=False)
+        places = [(path, _place(path)) for path in (case.folder, case.inputs.import_from, *files) if path]
+        return client.submit(_run_sent, case, places, list(files), *map(contents.get, files.items()), pure=False)
+
+    def result(done: Any) -> Outcome:
+        try:
+            outcome: Outcome = done.result()
+        except KilledWorker:
+            return Outcome("fault", "Several Dask workers died while they ran it.")
+        return outcome
+
+    try:
+        with client, warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "Sending large graph")
+            try:
+                client.wait_for_workers(1, timeout=_FIRST_WORKER_S)
+            except TimeoutError:
+                raise InputError(
+                    f"--scheduler {address} has no worker: start one with `dask worker {address}`"
+                ) from None
+            threads = sum(client.nthreads().values())
+            yield Backend(submit, result, threads, max(2 * threads, _SMALLEST_BACKLOG))
+    except (InputError, Fault):
+        raise
+    except (Exception, CancelledError) as error:
+        raise Fault(
+            f"the cluster at {address} failed: {type(error).__name__}: {error}. Check that it runs, with phantom-hil "
+            "installed on the scheduler and each worker. With --out, the same command resumes."
+        ) from None
+
+
+def _place(path: str) -> str:
+    """Where a path of the user's lies in a copy of their tree, on any system."""
+    anchor, *parts = Path(os.path.normpath(path)).parts
+    return "/".join([re.sub(r"\W", "", anchor) or "root", *parts])
+
+
+def _run_sent(case: Case, places: list[tuple[str, str]], files: list[str], *contents: bytes) -> Outcome:
+    """On a Dask worker: lay the files out as the user has them, for as long as the case runs."""
+    with tempfile.TemporaryDirectory(prefix="hil-", ignore_cleanup_errors=True) as root:
+        moved = {path: str(Path(root, place)) for path, place in places}
+        Path(moved[case.folder]).mkdir(parents=True)
+        for path, content in zip(files, contents, strict=True):
+            Path(moved[path]).parent.mkdir(parents=True, exist_ok=True)
+            Path(moved[path]).write_bytes(content)
+        hashes = {moved[path]: digest for path, digest in case.inputs.files.items() if digest}
+        inputs = Inputs(hashes, {}, {}, moved.get(case.inputs.import_from or ""))
+        scenario = _relocated(case.scenario, {path: moved[path] for path in files})
+        try:
+            outcome = _workers.run(replace(case, scenario=scenario, inputs=inputs, folder=moved[case.folder]))
+        except InputError as error:
+            raise InputError(_restored(str(error), moved)) from None
+    problem = outcome.problem and _restored(outcome.problem, moved)
+    return replace(outcome, problem=problem, notes=[_restored(note, moved) for note in outcome.notes])
+
+
+def _relocated(value: Any, moved: Mapping[str, str]) -> Any:
+    if isinstance(value, dict):
+        return {key: _relocated(item, moved) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_relocated(item, moved) for item in value]
+    if not isinstance(value, str):
+        return value
+    file, _, class_name = value.rpartition(":")
+    return f"{moved[file]}:{class_name}" if file in moved else moved.get(value, value)
+
+
+def _restored(text: str, moved: Mapping[str, str]) -> str:
+    """A message with the user's own paths in it."""
+    for path in sorted(moved, key=len, reverse=True):
+        text = text.replace(moved[path], path)
+    return text

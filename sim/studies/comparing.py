@@ -1,0 +1,148 @@
+"""Is one predictor better than another?"""
+
+from collections.abc import Iterable, Mapping
+from typing import Any, Unpack
+
+from sim.errors import InputError
+from sim.report.page import Tone
+from sim.scoring.catalogue import METRICS
+from sim.scoring.statistics import fewest_pairs
+from sim.studies import wording
+from sim.studies.cohort import Patients
+from sim.studies.findings import Answer, Study
+from sim.studies.plan import Source, Variant, plan
+from sim.studies.results import Row, by_patient, without_nan
+from sim.studies.runner import Options, Runner
+from sim.studies.summaries import (
+    checked_metrics,
+    compute_rows,
+    difference_rows,
+    direction,
+    shown_metrics,
+    summary_row,
+)
+from sim.studies.values import label, parse_values
+
+Predictors = str | Iterable[str | Mapping[str, Any]]
+"""Names with commas between them, or a list of names and `predictor` sections."""
+
+_MOST_PREDICTORS = 40
+_MOST_SENTENCES = 6
+
+
+def compare(
+    scenario: Source,
+    predictors: Predictors,
+    patients: Patients = None,
+    *,
+    group: str | None = None,
+    metrics: str | Iterable[str] = (),
+    **options: Unpack[Options],
+) -> Study:
+    """Run each predictor on the same patients with the same noise, and test the differences patient by patient.
+
+    `group` names the patient of each trace: `prefix`, `file` or a regular expression. The first of `metrics` decides.
+    """
+    variants, asked = predictor_variants(predictors), checked_metrics(metrics)
+    if len(variants) < 2:
+        raise InputError("--predictors: give two or more with commas between them, such as none,adaptive-linear")
+    if undirected := [key for key in asked if METRICS[key].better is None]:
+        raise InputError(f"--metric {undirected[0]} only describes, so no predictor is better in it: choose another")
+    planned = plan(scenario, patients, group, variants[0].changes["predictor"], options.get("set", ()))
+    for variant in variants:
+        planned.check(variant, "--predictors")
+    labels, subjects = [variant.label for variant in variants], planned.subjects
+    with Runner("compare", planned, options) as runner:
+        results = runner.run_grid(variants)
+        grids = {metric: results.grid(metric, len(labels)) for metric in shown_metrics(asked, results)}
+        main = next(iter(grids))
+        tables = {
+            "summary": [
+                {"predictor": name, **summary_row(metric, column, subjects)}
+                for metric, grid in grids.items()
+                for name, column in zip(labels, grid.T, strict=True)
+            ],
+            "differences": [row for key, grid in grids.items() for row in difference_rows(key, grid, labels, subjects)],
+            "patients": [
+                without_nan({"patient": patient, "predictor": name, main: value})
+                for patient, values in zip(planned.patients, by_patient(grids[main], subjects), strict=True)
+                for name, value in zip(labels, values, strict=True)
+            ],
+        }
+        headline, details, tone = _verdict(main, tables["summary"][: len(labels)], tables["differences"])
+        question = {"predictors": labels, "metrics": list(grids), "group": group}
+        answer = Answer(headline=headline, details=details, tone=tone, question=question, tables=tables)
+        return runner.conclude(answer, predictors=compute_rows(results, labels))
+
+
+def predictor_variants(predictors: Predictors) -> list[Variant]:
+    """A predictor that is named again gets a number."""
+    sections = parse_values(predictors, "predictor", "--predictors")
+    if len(sections) > _MOST_PREDICTORS:
+        raise InputError(f"--predictors takes at most {_MOST_PREDICTORS}: use `hil sweep` for more")
+    names = [label(section) for section in sections]
+    short = [name if " (" in name else name.replace("\\", "/").rpartition("/")[2] for name in names]
+    names = short if len(set(short)) == len(set(names)) else names
+    repeats = [names[:index].count(name) for index, name in enumerate(names)]
+    names = [f"{name} #{repeat + 1}" if repeat else name for name, repeat in zip(names, repeats, strict=True)]
+    return [
+        Variant(name, {"predictor": name}, {"predictor": section})
+        for name, section in zip(names, sections, strict=True)
+    ]
+
+
+def _verdict(metric: str, summary: list[Row], differences: list[Row]) -> tuple[str, list[str], Tone]:
+    """The predictor with the best mean, against each of the others."""
+    rows = [row for row in differences if row["metric"] == metric]
+    best = max((row for row in summary if row["n"]), key=lambda row: direction(metric) * row["mean"])["predictor"]
+    own = [_seen_from(best, row) for row in rows if best in (row["predictor"], row["against"])]
+    verdicts = {row["verdict"] for row in own}
+    beaten = [row["against"] for row in own if row["verdict"] == "better"]
+    details = [_sentence(row) for row in own[:_MOST_SENTENCES]] + _costs(best, beaten, metric, differences)
+    what = wording.in_sentence(metric)
+    if {row["verdict"] for row in rows} == {"identical"}:
+        return f"No difference in {what}: every patient has the same figure.", [], "plain"
+    if beaten:
+        others = [row["against"] for row in own if row["verdict"] != "better"]
+        rest = f", and is not shown to be better than {wording.listed(others, ' or ')}" if others else ""
+        return f"{best} is better than {wording.listed(beaten)} in {what}{rest}.", details, "good"
+    if not any(row["n"] for row in own):
+        return f"Nothing to compare: only {best} gave figures.", [], "warn"
+    if "too few" in verdicts:
+        count = min(row["n"] for row in own if row["verdict"] == "too few")
+        needs = f"The test needs at least {fewest_pairs(len(rows))}, even if all agree: give more with --patients."
+        return f"Too few patients to tell: {count}.", [needs, *details], "warn"
+    caution = "That does not show them to be equal: the interval holds the differences that remain possible."
+    return f"No clear difference in {what}.", [*details, caution], "plain"
+
+
+def _seen_from(predictor: str, row: Row) -> Row:
+    """A row of differences, turned round if need be, so that it is this predictor's less the other's."""
+    if row["predictor"] == predictor:
+        return row
+    sources = {"difference": "difference", "low": "high", "high": "low"}
+    negated = {key: None if row[source] is None else -row[source] for key, source in sources.items()}
+    verdict = {"better": "worse", "worse": "better"}.get(row["verdict"], row["verdict"])
+    swapped = {"predictor": predictor, "against": row["predictor"], "wins": row["losses"], "losses": row["wins"]}
+    return row | negated | swapped | {"verdict": verdict}
+
+
+def _sentence(row: Row) -> str:
+    start = f"{row['predictor']} against {row['against']}:"
+    if not row["n"]:
+        return f"{start} no patient has both figures."
+    change = wording.change(row["metric"], row["difference"], row["low"], row["high"])
+    p = wording.p_value(row["wilcoxon_holm_p"])
+    test = "" if row["n"] < 2 else f", Wilcoxon p {p if '<' in p else '= ' + p}"
+    return f"{start} {change}, better on {row['wins']} of {wording.counted(row['n'], 'patient')}{test}."
+
+
+def _costs(best: str, beaten: list[str], metric: str, differences: list[Row]) -> list[str]:
+    """A winner can still be worse in another metric, such as the harmful half of the error."""
+    rows = [_seen_from(best, row) for row in differences if best in (row["predictor"], row["against"])]
+    return [
+        f"But {best} is worse than {row['against']} in {wording.in_sentence(row['metric'])}: "
+        f"{wording.change(row['metric'], row['difference'], row['low'], row['high'])}."
+        for row in rows
+        if row["verdict"] == "worse" and row["metric"] != metric and row["against"] in beaten
+    ][:_MOST_SENTENCES]

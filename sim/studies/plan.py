@@ -1,0 +1,91 @@
+"""What a study runs: one scenario, changed for each subject and each variant."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from sim.errors import InputError
+from sim.scenario import merging
+from sim.scenario.loading import load, parse_setting
+from sim.scenario.model import Scenario
+from sim.studies.cohort import Patients, Subject, cohort, words_of
+
+Source = str | Path | Scenario
+"""A file, a bundled name or a loaded scenario."""
+
+CHOOSE_PATIENT = (("patient",), ("patient", "virtual"), ("patient", "trace"), ("patient", "surrogate"))
+_CHOOSE_PREDICTOR = (("predictor",), ("predictor", "name"))
+
+
+@dataclass(frozen=True, slots=True)
+class Variant:
+    """One way to run the scenario. `columns` describe it in a table, and `label` in a sentence."""
+
+    label: str
+    columns: Mapping[str, Any]
+    changes: Mapping[str, Any]
+
+
+@dataclass(frozen=True)
+class Plan:
+    scenario: Scenario
+    """With the first subject as its patient."""
+    data: dict[str, Any]
+    subjects: list[Subject]
+    refinements: Mapping[str, Any]
+    """The `--set` keys inside `patient` and `predictor`. They hold for whichever takes that section's place."""
+    notes: list[str]
+
+    def changes(self, subject: Subject, variant: Variant) -> dict[str, Any]:
+        predictor = variant.changes.get("predictor")
+        own = {f"predictor.{option}" for option in predictor} if isinstance(predictor, dict) else set()
+        refinements = {key: value for key, value in self.refinements.items() if key not in own}
+        return {**subject.changes, **refinements, **variant.changes}
+
+    def check(self, variant: Variant, source: str) -> Scenario:
+        """Refuse a variant that makes no scenario, before anything runs."""
+        try:
+            scenario = self.scenario.changed(self.changes(self.subjects[0], variant))
+        except InputError as error:
+            raise InputError(
+                f"{source} {variant.label}: {str(error).partition(', as changed: ')[2] or error}"
+            ) from None
+        if scenario.predictor.resolve()[0].__module__ == "__main__":
+            raise InputError("a worker can't import a class of the running script: put it in a file, as file.py:Class")
+        return scenario
+
+    @property
+    def patients(self) -> list[str]:
+        return list(dict.fromkeys(subject.patient for subject in self.subjects))
+
+
+def plan(source: Source, patients: Patients, group: str | None, predictor: Any, settings: Iterable[str]) -> Plan:
+    """`predictor` replaces the scenario's, unless it is None."""
+    settings = [settings] if isinstance(settings, str) else list(settings)
+    paths = {setting: merging.key_path(parse_setting(setting)[0]) for setting in settings}
+    inside = [setting for setting, path in paths.items() if path[0] in ("patient", "predictor")]
+    choosing = [setting for setting in inside if paths[setting] in CHOOSE_PATIENT]
+    words = words_of(patients)
+    counted = all(word.isdecimal() for word in words)
+    if choosing and not counted:
+        raise InputError(f"--set {choosing[0]} and --patients both choose the patients: keep one of them")
+    early = [setting for setting in settings if setting not in inside or setting in choosing]
+    try:
+        own = _load(source, None, "none", early)
+    except InputError:
+        if counted:
+            raise
+        own = _load(source, "lung", "none", early)  # the cohort brings the patient that the scenario lacks
+    subjects, notes = cohort(words, own, group)
+    patient = subjects[0].changes.get("patient")
+    scenario = _load(source, patient, predictor, [each for each in settings if not (patient and each in choosing)])
+    refining = [setting for setting in inside if paths[setting] not in CHOOSE_PATIENT + _CHOOSE_PREDICTOR]
+    return Plan(scenario, scenario.to_data(), subjects, dict(map(parse_setting, refining)), notes)
+
+
+def _load(source: Source, patient: Any, predictor: Any, settings: list[str]) -> Scenario:
+    if not isinstance(source, Scenario):
+        return load(source, patient, predictor, settings)
+    sections = {key: value for key, value in (("patient", patient), ("predictor", predictor)) if value is not None}
+    return source.changed(sections | dict(map(parse_setting, settings)))

@@ -1,0 +1,117 @@
+"""Runs cases in worker processes, so that a crash or a hang costs one case.
+
+The workers start as plain programs. Unlike those of `multiprocessing` they never import the user's script, which
+therefore needs no `if __name__ == "__main__"` on any system.
+"""
+
+import contextlib
+import math
+import os
+import pickle
+import subprocess
+import sys
+import threading
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from sim.errors import InputError
+from sim.studies.case import Case, Outcome
+
+# Ctrl-C reaches every process of the terminal, and it is the study's to handle.
+_PROGRAM = "import signal; signal.signal(signal.SIGINT, signal.SIG_IGN); from sim.studies.worker import serve; serve()"
+# One thread each keeps the workers off each other's cores, and sums in the same order on every machine.
+_ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
+_CPU_QUOTA = Path("/sys/fs/cgroup/cpu.max")
+
+Process = subprocess.Popen[bytes]
+
+
+class Backend(NamedTuple):
+    submit: Callable[[Case], Any]
+    """Gives a future, which has `add_done_callback`."""
+    result: Callable[[Any], Outcome]
+    workers: int
+    backlog: int
+    """How many cases to have submitted at a time."""
+
+
+class Workers:
+    """Any number of threads may call `run`. Each takes an idle process, or starts one."""
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._idle: list[Process] = []
+        self._all: set[Process] = set()
+        self._closed = False
+
+    def run(self, case: Case) -> Outcome:
+        """A case whose process dies gets a second, fresh one, since the cause may lie outside the case."""
+        for fresh in (False, True):
+            process = self._take(fresh)
+            assert process.stdin is not None and process.stdout is not None
+            try:
+                pickle.dump(case, process.stdin)
+                process.stdin.flush()
+                answer, reusable = pickle.load(process.stdout)
+            except (OSError, EOFError, pickle.UnpicklingError):
+                self._end(process)
+                continue
+            self._idle.append(process) if reusable else self._end(process)
+            if isinstance(answer, InputError):
+                raise answer
+            outcome: Outcome = answer
+            return outcome
+        cause = "crashed, ran out of memory or hung in native code"
+        return Outcome("fault", f"Its process ended twice, with status {process.returncode}: the predictor {cause}.")
+
+    def close(self) -> None:
+        """Kill every process. A thread that waits for one then ends it."""
+        with self._lock:
+            self._closed = True
+            idle, self._idle = self._idle, []
+            for process in self._all:
+                process.kill()
+        for process in idle:
+            self._end(process)
+
+    def _take(self, fresh: bool) -> Process:
+        with self._lock:
+            if self._closed:
+                raise InputError("the study was stopped")
+            if self._idle and not fresh:
+                return self._idle.pop()
+            paths = os.pathsep.join(str(Path(path).absolute()) for path in sys.path)
+            environment = os.environ | _ONE_THREAD | {"PYTHONPATH": paths}
+            command = [sys.executable, "-P", "-u", "-c", _PROGRAM]
+            process = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, env=environment)
+            self._all.add(process)
+            return process
+
+    def _end(self, process: Process) -> None:
+        with self._lock:
+            self._all.discard(process)
+        with contextlib.suppress(OSError), process:
+            process.kill()
+        process.wait()
+
+
+@contextlib.contextmanager
+def local(count: int) -> Iterator[Backend]:
+    workers, threads = Workers(), ThreadPoolExecutor(count)
+    try:
+        yield Backend(lambda case: threads.submit(workers.run, case), lambda done: done.result(), count, 4 * count)
+    finally:
+        workers.close()
+        threads.shutdown(cancel_futures=True)
+        workers.close()
+
+
+def cores() -> int:
+    """Those that this process may use. A container's quota can be far below the machine's count."""
+    count = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    with contextlib.suppress(OSError, ValueError):
+        quota, period = map(int, _CPU_QUOTA.read_text(encoding="ascii").split())
+        count = min(count, math.ceil(quota / period))
+    return count

@@ -1,0 +1,40 @@
+"""The two papers' protocols, each as one study."""
+
+from collections.abc import Callable
+from typing import NamedTuple, Unpack
+
+from sim.errors import InputError, suggest
+from sim.studies.cohort import Patients
+from sim.studies.comparing import Predictors
+from sim.studies.findings import Study
+from sim.studies.protocols import ir_tracking, mr_gating
+from sim.studies.runner import Options
+
+
+class Protocol(NamedTuple):
+    summary: str
+    run: Callable[[Patients, Predictors | None, str | None, Options], Study]
+
+
+PROTOCOLS = {
+    "mr-gating": Protocol(
+        "21 liver and 10 lung patients, every predictor at 0.4 and 0.6 s, and accuracy against burn-in.", mr_gating.run
+    ),
+    "ir-tracking": Protocol(
+        "76 logs of 20-40 s: cnn, anfis and vero, the cumulative error curve, and error against δ.", ir_tracking.run
+    ),
+}
+
+
+def study(
+    name: str,
+    patients: Patients = None,
+    *,
+    predictors: Predictors | None = None,
+    group: str | None = None,
+    **options: Unpack[Options],
+) -> Study:
+    """Run a protocol on virtual patients like the paper's, or on `patients`. `predictors` replace the paper's."""
+    if name.lower() not in PROTOCOLS:
+        raise InputError(f"there is no study '{name}'. {suggest(name, PROTOCOLS)}")
+    return PROTOCOLS[name.lower()].run(patients, predictors, group, options)

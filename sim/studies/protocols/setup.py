@@ -1,0 +1,50 @@
+"""What the protocols share: their scenario, their predictors and the lengths of their traces."""
+
+from dataclasses import replace
+from importlib.util import find_spec
+from pathlib import Path
+
+from sim.errors import InputError
+from sim.motion.files import RecordedPatient
+from sim.predictors.lookup import BUILTINS
+from sim.preparation import patient_trace
+from sim.studies.cohort import Patients, Subject
+from sim.studies.comparing import Predictors, predictor_variants
+from sim.studies.plan import Plan, Variant, plan
+from sim.studies.runner import Options
+from sim.studies.wording import listed
+
+PRIVATE = "The paper's patients are private, so its figures come from other breathing than these."
+_GOLDEN = 0.6180339887498949  # its multiples spread evenly over 0 to 1, however many are taken
+
+
+def prepared(
+    name: str, patients: Patients, predictors: Predictors, own: bool, group: str | None, options: Options
+) -> tuple[Plan, list[Variant]]:
+    """The plan and the predictors. Without PyTorch, a protocol's `own` list loses those that need it."""
+    variants = predictor_variants(predictors)
+    lacking = [each.label for each in variants if own and BUILTINS[each.label].neural and not find_spec("torch")]
+    variants = [variant for variant in variants if variant.label not in lacking]
+    scenario = Path(__file__).with_name(f"{name}.yaml")
+    planned = plan(scenario, patients, group, variants[0].changes["predictor"], options.get("set", ()))
+    notes = [f'Left out for lack of PyTorch: {listed(lacking)}. To add it, run: pip install ".[neural]"'] * bool(
+        lacking
+    )
+    return replace(planned, notes=[*planned.notes, *notes]), variants
+
+
+def with_duration(planned: Plan, subject: Subject, shortest_s: int, longest_s: int) -> Subject:
+    """A virtual patient with a length from this range, unless the user has set one."""
+    if planned.scenario.duration_s or "seed" not in subject.changes:
+        return subject
+    duration_s = round(shortest_s + (longest_s - shortest_s) * (subject.changes["seed"] * _GOLDEN % 1), 1)
+    return replace(subject, changes={**subject.changes, "duration": f"{duration_s:g} s"})
+
+
+def recording_s(planned: Plan, subject: Subject) -> float | None:
+    """None for a virtual patient, and for a file that can't be read, which its cases then report."""
+    try:
+        scenario = planned.scenario.changed(planned.changes(subject, Variant("", {}, {})))
+        return patient_trace(scenario).duration_s if isinstance(scenario.patient, RecordedPatient) else None
+    except InputError:
+        return None

@@ -1,0 +1,173 @@
+"""Takes a plan through its cases, and puts the answer together with what went wrong on the way."""
+
+import hashlib
+import json
+import queue
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import ExitStack
+from functools import partial
+from pathlib import Path
+from time import perf_counter
+from typing import Any, Self, TypedDict
+
+import numpy as np
+
+from sim.errors import Fault, InputError
+from sim.scenario import merging
+from sim.studies import folder as study_folder
+from sim.studies.case import Case, Measure, Status
+from sim.studies.cluster import cluster
+from sim.studies.findings import Answer, Kind, Study
+from sim.studies.inputs import Inputs, digest, predictor_inputs, simulator_digest
+from sim.studies.journal import Journal
+from sim.studies.plan import Plan, Variant
+from sim.studies.pool import Backend, cores, local
+from sim.studies.remarks import case_notes, failure_rows
+from sim.studies.results import Pair, Results
+from sim.studies.values import check_size
+from sim.studies.wording import listed
+
+_POLL_S = 0.2  # a wait without a timeout can't be interrupted on Windows
+_MOST_WORKERS = 512
+
+
+class Options(TypedDict, total=False):
+    """What every study takes."""
+
+    set: Iterable[str]
+    """As `--set KEY=VALUE`."""
+    out: str | Path | None
+    """The folder to write, and to resume from."""
+    workers: int | None
+    """By default one a core."""
+    scheduler: str | None
+    """The address of a Dask scheduler."""
+    progress: Callable[[float, float], None] | None
+    """Takes the cases done and all the cases."""
+
+
+class Runner:
+    """Inside `with`, call `run` or `run_grid` once or more, and then `conclude`."""
+
+    def __init__(self, kind: Kind, plan: Plan, options: Options) -> None:
+        if unknown := options.keys() - Options.__optional_keys__:
+            raise TypeError(f"unexpected keyword argument '{min(unknown)}'")
+        workers, scheduler, out = options.get("workers"), options.get("scheduler"), options.get("out")
+        if workers is not None and (scheduler or not 1 <= workers <= _MOST_WORKERS):
+            raise InputError(f"--workers takes 1 to {_MOST_WORKERS}, and can't stand with --scheduler: leave it out")
+        self._began = perf_counter()
+        self._kind, self._plan = kind, plan
+        self._folder = None if out is None else study_folder.place(Path(out), f"{kind} {plan.scenario.name}")
+        self._journal = self._folder and Journal(self._folder)
+        self._start = partial(cluster, scheduler) if scheduler else partial(local, workers or cores())
+        self._progress = options.get("progress") or (lambda done, total: None)
+        self._stack = ExitStack()
+        self._backend: Backend | None = None
+        self._stages: list[Results] = []
+        self._predictors: dict[str, Inputs] = {}
+        self._hashes: dict[str, str] = {}
+        self._done = self._reused = 0
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *error: Any) -> None:
+        self._stack.__exit__(*error)
+
+    def run_grid(self, variants: Sequence[Variant], measure: Measure | None = None) -> Results:
+        """Every variant on every subject."""
+        check_size(len(self._plan.subjects) * len(variants))
+        return self.run([(subject, variant) for subject in self._plan.subjects for variant in variants], measure)
+
+    def run(self, pairs: Sequence[Pair], measure: Measure | None = None) -> Results:
+        self._stages.append(results := Results(pairs))
+        total = sum(len(stage.pairs) for stage in self._stages)
+        finished: queue.SimpleQueue[Any] = queue.SimpleQueue()
+        running: dict[Any, tuple[int, str]] = {}
+
+        def collect(most: int) -> None:
+            while len(running) > most:
+                self._progress(self._done, total)
+                try:
+                    future = finished.get(timeout=_POLL_S)
+                except queue.Empty:
+                    continue
+                assert self._backend is not None
+                (index, key), outcome = running.pop(future), self._backend.result(future)
+                if self._journal and not outcome.problem:  # a failure may be the machine's, so it is tried again
+                    self._journal.add(key, outcome)
+                results.store(index, outcome)
+                self._done += 1
+
+        for index, key, case in self._missing(results, measure):
+            self._backend = self._backend or self._stack.enter_context(self._start())
+            running[future := self._backend.submit(case)] = index, key
+            future.add_done_callback(finished.put)
+            collect(self._backend.backlog)
+        collect(0)
+        self._progress(self._done, total)
+        if len(self._stages) == 1 and len(results.problems) == len(pairs):
+            subject, variant = pairs[0]
+            kind = Fault if results.statuses[0] == "fault" else InputError
+            raise kind(f"no case could be run. {listed([subject.name, variant.label], ', ')}: {results.problems[0]}")
+        return results
+
+    def conclude(self, answer: Answer, failed: bool = False, **timing: Any) -> Study:
+        """`failed` says that the answer is no. `timing` is whatever else depends on the clock."""
+        failures = failure_rows(self._stages)
+        statuses = {failure["outcome"] for failure in failures}
+        outcome: Status = "fault" if "fault" in statuses else "error" if statuses else "failed" if failed else "passed"
+        if failures:
+            warning = (
+                f"{len(failures)} of {self._done} cases gave no figures and are left out, which can bias the rest."
+            )
+            answer = answer.model_copy(update={"details": [*answer.details, warning], "tone": "warn"})
+        workers = self._backend.workers if self._backend else 0
+        names = [Path(path).name for path in self._hashes]
+        study = Study(
+            **dict(answer),
+            study=self._kind,
+            name=self._plan.scenario.name,
+            outcome=outcome,
+            patients=len(self._plan.patients),
+            traces=len(self._plan.subjects),
+            case_count=self._done,
+            failures=failures,
+            notes=[*self._plan.notes, *case_notes(self._stages, set(names))],
+            scenario=self._plan.data,
+            sha256=dict(zip(names, self._hashes.values(), strict=True))
+            if len(set(names)) == len(names)
+            else self._hashes,
+            timing={"wall_s": perf_counter() - self._began, "workers": workers, "reused": self._reused, **timing},
+            folder=self._folder,
+            results=self._stages,
+        )
+        if self._folder:
+            study_folder.save(study, self._folder)
+        return study
+
+    def _missing(self, results: Results, measure: Measure | None) -> Iterator[tuple[int, str, Case]]:
+        """The cases that the journal lacks, with their places and keys. The others' figures are stored on the way."""
+        for index, (subject, variant) in enumerate(results.pairs):
+            data = merging.apply(self._plan.data, self._plan.changes(subject, variant))
+            case = Case(data, self._inputs(data), str(Path.cwd()), simulator_digest(), subject.start_s, measure)
+            results.seeds[index] = data.get("seed")
+            parts = [data, case.inputs, case.simulator, np.__version__, case.start_s, repr(measure), variant.label]
+            key = hashlib.sha256(json.dumps(parts, sort_keys=True, default=repr).encode()).hexdigest()[:32]
+            if outcome := self._journal and self._journal.get(key):
+                results.store(index, outcome)
+                self._done += 1
+                self._reused += 1
+            else:
+                yield index, key, case
+
+    def _inputs(self, data: dict[str, Any]) -> Inputs:
+        """Each file is hashed once, so that a worker notices any later change."""
+        if (section := repr(data.get("predictor"))) not in self._predictors:
+            self._predictors[section] = predictor_inputs(data["predictor"])
+        inputs = self._predictors[section]
+        traces = filter(None, map(data["patient"].get, ("trace", "surrogate")))
+        for path in (paths := [*inputs.files, *traces]):
+            if path not in self._hashes:
+                self._hashes[path] = digest(path)
+        return inputs._replace(files={path: self._hashes[path] for path in paths})

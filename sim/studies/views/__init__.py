@@ -1,0 +1,60 @@
+"""A study as tables for the terminal, and as a page. Each kind of study has a module with `brief` and `sections`."""
+
+import yaml
+
+from sim.report.page import Bullets, Code, Facts, Page, Section, Table, Verdict
+from sim.studies.findings import Study
+from sim.studies.views import compare, ir_tracking, mr_gating, sweep, window
+from sim.studies.views.parts import shortened
+from sim.studies.wording import counted
+
+_VIEWS = {
+    "compare": ("Predictors compared", compare.brief, compare.sections),
+    "sweep": ("Sweep", sweep.brief, sweep.sections),
+    "window": ("Choice of window", window.brief, window.sections),
+    "mr-gating": ("Study", mr_gating.brief, mr_gating.sections),
+    "ir-tracking": ("Study", ir_tracking.brief, ir_tracking.sections),
+}
+
+
+def title(study: Study) -> str:
+    return f"{_VIEWS[study.study][0]}: {study.name}"
+
+
+def size(study: Study) -> str:
+    traces = [counted(study.traces, "trace")] * (study.traces != study.patients)
+    return " · ".join([counted(study.patients, "patient"), *traces, counted(study.case_count, "case")])
+
+
+def brief(study: Study) -> list[Table]:
+    return _VIEWS[study.study][1](study)
+
+
+def failures(study: Study) -> Table:
+    return Table(["Trace", "Case", "Outcome", "Problem"], [list(row.values()) for row in study.failures])
+
+
+def page(study: Study) -> Page:
+    facts = {"Version": study.version, "First seed": str(study.scenario["seed"])}
+    hashes = shortened(Table(["Input", "SHA-256"], list(study.sha256.items())))
+    scenario = Code(yaml.safe_dump(_without_folders(study.scenario), default_flow_style=None, sort_keys=False))
+    sections = [
+        Section("Notes", [Bullets(study.notes)] if study.notes else []),
+        *_VIEWS[study.study][2](study),
+        Section("Cases without figures", [shortened(failures(study))] if study.failures else []),
+        Section(
+            "How it was run",
+            [Facts(facts), *[hashes] * bool(study.sha256), "Each case changes this scenario:", scenario],
+        ),
+    ]
+    return Page(title(study), Verdict(study.tone, study.headline, study.details), sections, size(study))
+
+
+def _without_folders(scenario: dict[str, object]) -> dict[str, object]:
+    """A report is passed on, and the name of a folder may be a patient's. The phantom has no part in a study."""
+    patient = scenario["patient"]
+    assert isinstance(patient, dict)
+    files = {
+        key: patient[key].replace("\\", "/").rpartition("/")[2] for key in ("trace", "surrogate") if key in patient
+    }
+    return {key: value for key, value in scenario.items() if key != "phantom"} | {"patient": patient | files}

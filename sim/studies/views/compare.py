@@ -1,0 +1,113 @@
+"""A comparison of predictors."""
+
+from dataclasses import replace
+
+from sim.report.page import GREY, Block, Figure, Section, Table
+from sim.studies import wording
+from sim.studies.findings import Study
+from sim.studies.views import parts
+from sim.studies.views.parts import column, where
+
+_MOST_NAMED = 40
+_MOST_PAIRS = 15
+
+
+def brief(study: Study) -> list[Table]:
+    metric = study.question["metrics"][0]
+    tests = parts.differences_table(where(study.tables["differences"], metric=metric))
+    return [_means(study, metric), tests, _others(study), replace(parts.compute_table(study), caption="")]
+
+
+def sections(study: Study) -> list[Section]:
+    metric, *others = study.question["metrics"]
+    rows = where(study.tables["differences"], metric=metric)
+    tests: list[Block] = [parts.differences_table(rows, parts.TESTS)]
+    if len(rows) <= _MOST_PAIRS:
+        tests.append(_forest(study, metric))
+    further: list[Block] = [_others(study)]
+    for other in others if len(rows) <= _MOST_PAIRS else ():
+        pairs = where(study.tables["differences"], metric=other)
+        if any(pair["verdict"] != "identical" for pair in pairs):
+            table = parts.differences_table(pairs)
+            further.append(Table([wording.heading(other), *table.header[1:-1]], [row[:-1] for row in table.rows]))
+    return [
+        Section(wording.heading(metric), [_means(study, metric), _patients(study, metric)]),
+        Section("Paired differences", tests),
+        Section("Other metrics", further if others else []),
+        Section("Compute time", [parts.compute_table(study)]),
+    ]
+
+
+def _means(study: Study, metric: str) -> Table:
+    rows = [
+        [
+            row["predictor"],
+            row["n"],
+            wording.number(metric, row["mean"]),
+            wording.span(metric, row["low"], row["high"]),
+            f"{row['worst_trace']} ({wording.number(metric, row['worst'])})" if row["n"] else "–",
+        ]
+        for row in where(study.tables["summary"], metric=metric)
+    ]
+    return Table([wording.heading(metric), "Patients", "Mean", "95 % interval", "Worst trace"], rows)
+
+
+def _others(study: Study) -> Table:
+    summary = study.tables["summary"]
+    rows = [
+        [wording.heading(metric), *(wording.number(metric, row["mean"]) for row in where(summary, metric=metric))]
+        for metric in study.question["metrics"][1:]
+    ]
+    return Table(["Mean of", *study.question["predictors"]], rows)
+
+
+def _patients(study: Study, metric: str) -> Figure:
+    named = study.patients <= _MOST_NAMED
+    data = []
+    for index, predictor in enumerate(study.question["predictors"]):
+        rows = where(study.tables["patients"], predictor=predictor)
+        marker = {"color": parts.colour(index), "symbol": index % 5, "size": 9, "opacity": 0.85}
+        points = {"x": column(rows, "patient"), "mode": "markers", "marker": marker}
+        box = {"type": "box", "text": column(rows, "patient"), "marker": {"color": parts.colour(index)}}
+        data.append({"name": predictor, "y": column(rows, metric), **(points if named else box)})
+    layout = parts.axes("", wording.heading(metric), xaxis={"type": "category"}, scattermode="group", scattergap=0.6)
+    return Figure(data, layout, "Each patient's figure." if named else "The spread over the patients.")
+
+
+def _forest(study: Study, metric: str) -> Figure:
+    """Each pair's mean and interval, over the patients' own differences."""
+    rows = where(study.tables["differences"], metric=metric)
+    names = [f"{row['predictor']} − {row['against']}" for row in rows]
+    dots = [
+        (name, first["patient"], first[metric] - second[metric])
+        for name, row in zip(names, rows, strict=True)
+        for first, second in zip(
+            *(where(study.tables["patients"], predictor=row[side]) for side in ("predictor", "against")), strict=True
+        )
+        if None not in (first[metric], second[metric]) and study.patients <= 10 * _MOST_NAMED
+    ]
+    y, text, x = ([dot[place] for dot in dots] for place in range(3))
+    means = {"x": column(rows, "difference"), "y": names, "error_x": parts.error_bars(rows, "difference")}
+    data = [
+        {
+            "x": x,
+            "y": y,
+            "text": text,
+            "name": "Patients",
+            "mode": "markers",
+            "marker": {"color": GREY, "opacity": 0.6},
+        },
+        {
+            **means,
+            "name": "Mean, with its 95 % interval",
+            "mode": "markers",
+            "marker": {"color": parts.colour(0), "size": 11, "symbol": "diamond"},
+        },
+    ]
+    layout = parts.axes(
+        f"Difference in {wording.in_sentence(metric)} ({wording.change_unit(metric)})".removesuffix(" ()"),
+        "",
+        xaxis={"zeroline": True, "zerolinecolor": GREY, "rangemode": "tozero"},
+        yaxis={"type": "category", "range": [len(rows) - 0.5, -0.5], "categoryarray": names},
+    )
+    return Figure(data, layout, height=110 + 40 * len(rows))

@@ -1,0 +1,103 @@
+"""Tables and curves that several studies show."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+from sim.report.page import COLOURS, Cell, Table, Tone, tint
+from sim.studies import wording
+from sim.studies.findings import Study
+from sim.studies.results import Row
+
+_TONES: dict[str, Tone] = {"better": "good", "worse": "bad", "mixed": "warn", "too few": "warn"}
+_DASHES = ("solid", "dash", "dot", "dashdot")
+TESTS = (
+    "Each row is the first predictor less the second, with the 95 % interval of that mean. Won, tied and lost count "
+    "patients. Both p values have Holm's correction, and the Wilcoxon test gives the verdict."
+)
+
+
+def where(rows: Sequence[Row], **wanted: Any) -> list[Row]:
+    return [row for row in rows if wanted.items() <= row.items()]
+
+
+def column(rows: Sequence[Row], key: str) -> list[Any]:
+    return [row[key] for row in rows]
+
+
+def axes(x: str, y: str, **layout: Any) -> dict[str, Any]:
+    """A layout with these axis titles. `xaxis` and `yaxis` add to the axes."""
+    titled = {
+        f"{side}axis": {"title": {"text": text}} | layout.get(f"{side}axis", {})
+        for side, text in zip("xy", (x, y), strict=True)
+    }
+    return layout | titled
+
+
+def colour(index: int) -> str:
+    return COLOURS[index % len(COLOURS)]
+
+
+def line(index: int) -> dict[str, str]:
+    return {"color": colour(index), "dash": _DASHES[index // len(COLOURS) % len(_DASHES)]}
+
+
+def curve(name: str, x: Sequence[Any], rows: Sequence[Row], index: int) -> list[Row]:
+    """The means of summary rows as a line, over a band of their intervals."""
+    common = {"legendgroup": name, "mode": "lines", "line": {"width": 0}, "hoverinfo": "skip", "showlegend": False}
+    band = [
+        {"x": x, "y": column(rows, "low"), **common},
+        {"x": x, "y": column(rows, "high"), "fill": "tonexty", "fillcolor": tint(colour(index), 0.15), **common},
+    ]
+    mode = "lines+markers" if len(x) < 50 else "lines"
+    means = {"x": x, "y": column(rows, "mean"), "name": name, "legendgroup": name, "mode": mode, "line": line(index)}
+    return [*band, means]
+
+
+def error_bars(rows: Sequence[Row], centre: str = "mean") -> Row:
+    def reach(side: str) -> list[float | None]:
+        return [None if row[side] is None else abs(row[side] - row[centre]) for row in rows]
+
+    return {"array": reach("high"), "arrayminus": reach("low"), "symmetric": False}
+
+
+def shortened(table: Table, most: int = 300) -> Table:
+    if len(table.rows) <= most:
+        return table
+    caption = f"The first {most} of {len(table.rows):,} rows: --out writes them all. {table.caption}".strip()
+    return replace(table, rows=table.rows[:most], caption=caption)
+
+
+def verdict(row: Row) -> Cell:
+    return Cell(row["verdict"], _TONES.get(row["verdict"], "plain"))
+
+
+def differences_table(rows: Sequence[Row], caption: str = "") -> Table:
+    """Rows of one metric."""
+    metric = rows[0]["metric"]
+    unit = f" ({unit})" if (unit := wording.change_unit(metric)) else ""
+    header = ["Pair", f"Difference{unit}", "95 % interval", "Won–tied–lost", "Wilcoxon p", "t test p", "Verdict"]
+    cells = [
+        [
+            f"{row['predictor']} − {row['against']}",
+            wording.number(metric, row["difference"], signed=True),
+            wording.span(metric, row["low"], row["high"], signed=True),
+            f"{row['wins']}–{row['ties']}–{row['losses']}",
+            wording.p_value(row["wilcoxon_holm_p"]),
+            wording.p_value(row["t_holm_p"]),
+            verdict(row),
+            f"{row['worst_patient']} ({wording.number(metric, row['worst_difference'], True)})" if row["n"] else "–",
+        ]
+        for row in rows
+    ]
+    return Table([*header, "Worst patient"], cells, caption)
+
+
+def compute_table(study: Study) -> Table:
+    keys = {"predictor_mean_ms": 3, "predictor_p99_ms": 3, "predictor_training_s": 2}
+    rows = [
+        [row["predictor"], *(None if row[key] is None else f"{row[key]:.{digits}f}" for key, digits in keys.items())]
+        for row in study.timing["predictors"]
+    ]
+    header = ["Compute time", "A frame (ms)", "99th percentile (ms)", "Training (s)"]
+    return Table(header, rows, "Real time on the machine that ran the study, as the median over the cases.")
