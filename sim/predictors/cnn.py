@@ -1,16 +1,17 @@
 """The tracking paper's convolutional model: a reference network, fine-tuned on each patient."""
 
+import math
 from copy import deepcopy
 from pathlib import Path
 
 import numpy as np
 import torch
+from torch import Tensor
 
 from sim.arrays import Floats
 from sim.errors import InputError
 from sim.predictors import convnet, neural
 from sim.predictors.correlation import CorrelationPredictor, Examples, Model, between
-from sim.predictors.windows import heights_at
 
 _EPOCHS = 5
 _LEARNING_RATES = (5e-4, 1e-4)
@@ -27,10 +28,7 @@ class Cnn(CorrelationPredictor):
         self._reference, self.trained_on = convnet.load(weights or convnet.REFERENCE)
 
     def fit(self, examples: Examples) -> Model:
-        end_s = self._history_end(examples.times_s)
-        history = neural.tensor(heights_at(self.markers, end_s + convnet.HISTORY_S))
-        detections = neural.tensor(between(examples.times_s, examples.positions_mm, end_s + convnet.DETECTIONS_S))
-        detections = detections.expand(len(history), -1, -1)
+        history, detections = self._history(examples)
         heights, positions = neural.tensor(examples.heights_mm), neural.tensor(examples.positions_mm)
         # It stays in evaluation mode: one patient's batches would spoil the statistics of the normalisations.
         network = deepcopy(self._reference)
@@ -44,17 +42,34 @@ class Cnn(CorrelationPredictor):
             with torch.no_grad():
                 return convnet.folded(network, network.summarise(history, detections))
 
-    def _history_end(self, times_s: Floats) -> float:
-        """The last image that ends 12 s with the markers in view, passing over stretches that lack images."""
-        best_gap_s, best_s = np.inf, None
-        for last in range(len(times_s) - 1, -1, -1):
-            start_s = times_s[last] + convnet.DETECTIONS_S[0]
-            inside_s = times_s[np.searchsorted(times_s, start_s) : last + 1]
-            gap_s = round(np.diff(inside_s, prepend=start_s).max(), 2)
-            if gap_s < best_gap_s and np.isfinite(heights_at(self.markers, times_s[last] + convnet.HISTORY_S)).all():
-                best_gap_s, best_s = gap_s, float(times_s[last])
-                if gap_s <= _USUAL_GAP_S:
-                    break
-        if best_s is None:
-            raise InputError("it needs 13 s of training with the markers in view: make the training longer")
-        return best_s
+    def _history(self, examples: Examples) -> tuple[Tensor, Tensor]:
+        """Each marker's 720 positions, with any gap bridged, and its 25 detections."""
+        frame_s, image_s = self.markers.times_s, examples.times_s
+        history_s = _history_end(image_s, frame_s[0]) + convnet.HISTORY_S
+        seen = np.isfinite(self.markers.rows).all(axis=1)
+        heights_mm = between(frame_s[seen], self.markers.rows[seen], np.concatenate([image_s, history_s])).T
+        at_images_mm, history_mm = np.split(heights_mm, [len(image_s)], axis=1)
+        wanted = convnet.AT_DETECTIONS
+        detections_mm = convnet.detected(
+            image_s,
+            examples.positions_mm,
+            at_images_mm.mean(axis=0),
+            history_s[wanted],
+            history_mm.mean(axis=0)[wanted],
+        )
+        return neural.tensor(history_mm), neural.tensor(detections_mm).expand(len(history_mm), -1, -1)
+
+
+def _history_end(image_s: Floats, first_frame_s: float) -> float:
+    """The last image that ends 12 s with no gap in the images, or failing that with the shortest."""
+    best_gap_s, best_s = math.inf, None
+    for last in np.flatnonzero(image_s + convnet.HISTORY_S[0] >= first_frame_s)[::-1]:
+        start_s = image_s[last] + convnet.HISTORY_S[0]
+        gap_s = round(np.diff(image_s[np.searchsorted(image_s, start_s) : last + 1], prepend=start_s).max(), 2)
+        if gap_s < best_gap_s:
+            best_gap_s, best_s = gap_s, float(image_s[last])
+        if gap_s <= _USUAL_GAP_S:
+            break
+    if best_s is None:
+        raise InputError("it needs 12 s of markers before the last image of training: make the training longer")
+    return best_s

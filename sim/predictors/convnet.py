@@ -14,16 +14,15 @@ from torch import Tensor, nn
 
 from sim.arrays import Floats
 from sim.errors import InputError
-from sim.predictors.correlation import CAMERA_HZ, Model
+from sim.predictors.correlation import CAMERA_HZ, Model, between
 
 FORMAT = 1
 REFERENCE = Path(__file__).parent / "weights" / "cnn.safetensors"
 
 HISTORY_S = np.arange(-719, 1) / CAMERA_HZ
 """When the 720 marker positions are taken, counted from the last."""
-_AT_DETECTIONS = slice(47, None, 28)  # the last position that each output of the history's convolutions sees
-DETECTIONS_S = HISTORY_S[_AT_DETECTIONS]
-"""When the 25 detections are taken."""
+AT_DETECTIONS = slice(47, None, 28)
+"""Which of them have the 25 detections: the last that each output of the history's convolutions sees."""
 RECENT_S = HISTORY_S[-50:]
 """When the last 50 positions are taken, counted from the time of the forecast."""
 
@@ -69,7 +68,7 @@ class Network(nn.Module):
 
     def summarise(self, history_mm: Tensor, detections_mm: Tensor) -> Summary:
         """From (markers, 720) positions and (markers, 25, 3) detections."""
-        paired = history_mm[:, _AT_DETECTIONS, None]
+        paired = history_mm[:, AT_DETECTIONS, None]
         marker_mean, marker_scale = paired.mean(1, keepdim=True), paired.std(1, keepdim=True).clamp(min=_STILL_MM)
         target_mean, target_sd = detections_mm.mean(1, keepdim=True), detections_mm.std(1, keepdim=True)
         centred = detections_mm - target_mean
@@ -87,6 +86,18 @@ class Network(nn.Module):
         scaled = recent[..., -_NEWEST:].mean(-1, keepdim=True) + self.output(summary.gains * features)[..., 0]
         position_mm: Tensor = summary.target_mean_mm + summary.target_scale_mm * scaled
         return position_mm
+
+
+def detected(
+    image_s: Floats, positions_mm: Floats, image_heights_mm: Floats, wanted_s: Floats, heights_mm: Floats
+) -> Floats:
+    """The target at the wanted times, from uneven images and the marker's height at both.
+
+    Only what a straight line on the marker's height leaves is interpolated, so sparse images do not alias a breath.
+    """
+    terms = np.vander(image_heights_mm, 2)
+    line = np.linalg.lstsq(terms, positions_mm)[0]
+    return np.vander(heights_mm, 2) @ line + between(image_s, positions_mm - terms @ line, wanted_s)
 
 
 def folded(network: Network, summary: Summary) -> Model:

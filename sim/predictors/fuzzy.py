@@ -12,8 +12,8 @@ from sim.arrays import Floats
 _STEP = 0.05  # the length of one gradient step of the memberships
 _NARROWEST = 0.3
 _CLUSTER_ROUNDS = 8
-_SHARED_PENALTY = 3e-4  # a row; neighbouring lags are nearly equal, and their differences are mostly camera noise
-_RULE_PENALTY = 0.2
+_SHARED_PENALTY = 5e-4  # a row; neighbouring lags are nearly equal, and their differences are mostly camera noise
+_RULE_PENALTY = 1.0
 
 
 @dataclass(frozen=True)

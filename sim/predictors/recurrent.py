@@ -10,6 +10,7 @@ import numpy as np
 import torch
 from pydantic import Field, StrictBool
 from torch import Tensor, nn
+from torch.nn.functional import l1_loss
 
 from sim.arrays import Floats
 from sim.errors import InputError
@@ -21,7 +22,7 @@ _VALIDATION = 0.2  # of the training period, at its end
 _MOST_STEPS = 1500
 _PATIENCE_STEPS = 200
 _CHECK_EVERY = 10  # steps
-_AVERAGING = 0.9
+_DEPTH_SPREAD = 0.3  # each example is shown at a random depth, or a short training is learnt by heart
 _STILL_MM = 0.05
 
 
@@ -40,7 +41,7 @@ GRID = [
 
 
 class Network(nn.Module):
-    """Recurrent layers and a dense one. It gives each frame ahead as a change from the newest."""
+    """Recurrent layers and a dense one. Positions go in and come out relative to the newest frame."""
 
     def __init__(self, recurrent: nn.RNNBase, dropout: float, steps: int) -> None:
         super().__init__()
@@ -54,11 +55,11 @@ class Network(nn.Module):
         state = self.recurrent(recent)[1]
         hidden = state[0] if isinstance(state, tuple) else state
         change: Tensor = self.dense(self.dropout(hidden[-self._directions :].transpose(0, 1).flatten(1)))
-        return recent[:, -1:] + change.unflatten(1, (-1, 3))
+        return change.unflatten(1, (-1, 3))
 
 
 class Recurrent(FramePredictor):
-    """Adam minimises the squared error, and the weights that do best on the last fifth of training are kept.
+    """Adam minimises the absolute error, and the weights that do best on the last fifth of training are kept.
 
     `search` tries that many random settings of the paper's grid besides the given one, or with `true` all 240.
     """
@@ -90,9 +91,10 @@ class Recurrent(FramePredictor):
         if len(inputs_mm) < 1 / _VALIDATION:
             raise InputError("too few frames are left for validation: make the training longer")
         # One scale for all axes weighs their errors alike, and leaves the noise of a still axis small.
-        self._mean_mm = inputs_mm.mean(axis=(0, 1))
         self._scale_mm = max(float(inputs_mm.std(axis=(0, 1)).max()), _STILL_MM)
-        inputs, targets = self._scaled(inputs_mm), self._scaled(targets_mm)
+        inputs, targets = (
+            neural.tensor((part - inputs_mm[:, -1:]) / self._scale_mm) for part in (inputs_mm, targets_mm)
+        )
         rng = self.context.rng
         settings = dict.fromkeys([self._given, *(GRID[index] for index in rng.permutation(len(GRID))[: self._tries])])
         with neural.repeatable(rng):
@@ -106,11 +108,9 @@ class Recurrent(FramePredictor):
         if self._network is None:
             return None
         with torch.inference_mode():
-            ahead_mm: Floats = self._mean_mm + self._scale_mm * self._network(self._scaled(recent[None]))[0].numpy()
+            change = self._network(neural.tensor((recent - recent[-1])[None] / self._scale_mm))
+        ahead_mm: Floats = recent[-1] + self._scale_mm * change.numpy()[0]
         return ahead_mm
-
-    def _scaled(self, positions_mm: Floats) -> Tensor:
-        return neural.tensor((positions_mm - self._mean_mm) / self._scale_mm)
 
     def _fit(self, setting: Setting, inputs: Tensor, targets: Tensor) -> tuple[float, Network]:
         """The least validation error, and the network that had it."""
@@ -124,10 +124,11 @@ class Recurrent(FramePredictor):
         least, best, best_step = math.inf, deepcopy(network).eval(), 0
         for step in range(_MOST_STEPS):
             batch = torch.randperm(split)[: setting.batch_size]
-            optimiser.step((network(inputs[batch]) - targets[batch]).square().mean(), setting.learning_rate)
+            depth = (_DEPTH_SPREAD * torch.randn(len(batch), 1, 1)).exp()
+            optimiser.step(l1_loss(network(depth * inputs[batch]) / depth, targets[batch]), setting.learning_rate)
             if step % _CHECK_EVERY == 0:
                 with torch.no_grad():
-                    error = (network.eval()(inputs[split:]) - targets[split:]).square().mean().item()
+                    error = l1_loss(network.eval()(inputs[split:]), targets[split:]).item()
                 network.train()
                 if error < least:
                     least, best_step = error, step

@@ -7,12 +7,11 @@ from pathlib import Path
 import numpy as np
 
 
-
 from sim.arrays import Floats
 from sim.errors import InputError
 from sim.motion.files import read_trace
 from sim.predictors import convnet, neural
-from sim.predictors.correlation import CAMERA_HZ, between
+from sim.predictors.correlation import CAMERA_HZ
 from sim.streams import stream
 from sim.training.logs import FIRST_SEED, LENGTHS_S, Log, recorded_logs, virtual_log
 
@@ -22,7 +21,6 @@ _LEARNING_RATE = 1e-3
 _BATCH = 32
 _TARGETS = 16  # detections of the last quarter that one example is asked for
 _HISTORY = len(convnet.HISTORY_S)
-_DETECTIONS = np.rint(convnet.DETECTIONS_S * CAMERA_HZ).astype(int)
 _RECENT = np.rint(convnet.RECENT_S * CAMERA_HZ).astype(int)
 
 Progress = Callable[[float, float], None]
@@ -58,7 +56,7 @@ def _read(recordings: Sequence[Path], rng: np.random.Generator) -> tuple[list[Lo
 
 def _fit(network: convnet.Network, logs: Sequence[Log], rng: np.random.Generator, progress: Progress) -> None:
     """An epoch shows each marker of each log once. The rate falls to zero over the last fifth of the steps."""
-    tracks = [between(log.frames, log.positions_mm, np.arange(log.heights_mm.shape[1], dtype=float)) for log in logs]
+    tracks = [_track(log) for log in logs]
     pairs = [(number, marker) for number, log in enumerate(logs) for marker in range(len(log.heights_mm))]
     order = np.concatenate([rng.permutation(len(pairs)) for _ in range(_EPOCHS)])
     batches = np.array_split(order, math.ceil(len(order) / _BATCH))
@@ -72,11 +70,21 @@ def _fit(network: convnet.Network, logs: Sequence[Log], rng: np.random.Generator
         progress(step + 1, len(batches))
 
 
+def _track(log: Log) -> Floats:
+    """The target at each frame of the first three quarters, from their detections alone."""
+    heights_mm = log.heights_mm.mean(axis=0)[: log.heights_mm.shape[1] * 3 // 4]
+    early = log.frames < len(heights_mm)
+    frames, positions_mm = log.frames[early], log.positions_mm[early]
+    every_frame = np.arange(len(heights_mm), dtype=float)
+    return convnet.detected(frames, positions_mm, heights_mm[frames.astype(int)], every_frame, heights_mm)
+
+
 def _example(log: Log, track_mm: Floats, marker: int, rng: np.random.Generator) -> tuple[Floats, ...]:
     """Any 12 s of the first three quarters with their 25 detections, and detections of the last with their heights."""
     heights_mm = log.heights_mm[marker]
-    split = len(heights_mm) * 3 // 4
+    split = len(track_mm)
     end = int(rng.integers(_HISTORY, split + 1))
     targets = rng.integers(np.searchsorted(log.frames, split), len(log.frames), _TARGETS)
     recent_mm = heights_mm[log.frames[targets, None].astype(int) + _RECENT]
-    return heights_mm[end - _HISTORY : end], track_mm[end - 1 + _DETECTIONS], recent_mm, log.positions_mm[targets]
+    history = slice(end - _HISTORY, end)
+    return heights_mm[history], track_mm[history][convnet.AT_DETECTIONS], recent_mm, log.positions_mm[targets]
