@@ -20,7 +20,7 @@ class Delays:
 
 
 class GatingSystem:
-    """At each frame it asks `wanted`, and a change reaches the beam after its delay unless a later one is there first."""
+    """At each frame it asks `wanted`, and a change reaches the beam after its delay, unless it is overtaken."""
 
     def __init__(self, rig: Rig, wanted: Callable[[], bool], delays: Delays) -> None:
         self._rig, self._wanted, self._delays = rig, wanted, delays

@@ -33,22 +33,22 @@ I32 = Annotated[int, Slot("i")]
 F32 = Annotated[float, Slot("f")]
 
 
-@cache
-def slots(kind: type) -> dict[str, Slot]:
-    """The fields of a message type, in order."""
-    hints = get_type_hints(kind, include_extras=True)
-    return {name: hint.__metadata__[0] for name, hint in hints.items() if hasattr(hint, "__metadata__")}
-
-
 @dataclass(frozen=True)
 class Message:
     """Subclasses are dataclasses whose fields are annotated with a `Slot`."""
 
     TYPE: ClassVar[int]
 
+    @classmethod
+    @cache
+    def slots(cls) -> dict[str, Slot]:
+        """The fields, in order."""
+        hints = get_type_hints(cls, include_extras=True)
+        return {name: hint.__metadata__[0] for name, hint in hints.items() if hasattr(hint, "__metadata__")}
+
     def pack(self) -> bytes:
         parts = []
-        for name, slot in slots(type(self)).items():
+        for name, slot in self.slots().items():
             values = getattr(self, name) if slot.count > 1 else (getattr(self, name),)
             parts.append(struct.pack(f"<{len(values) if slot.group else slot.count}{slot.code}", *values))
         return b"".join(parts)
@@ -58,7 +58,7 @@ class Message:
         """The message, or None if the payload has the wrong length."""
         fields: list[Any] = []
         at = 0
-        for slot in slots(cls).values():
+        for slot in cls.slots().values():
             count = slot.count
             if slot.group:
                 count = min(count, (len(payload) - at) // (slot.size * slot.group) * slot.group)
@@ -72,7 +72,7 @@ class Message:
 
 def c_declaration(kind: type[Message]) -> str:
     """The type code, the struct and a macro that tells whether a payload's length is right."""
-    name, fields = kind.__name__.lower(), slots(kind)
+    name, fields = kind.__name__.lower(), kind.slots()
     lines = [f"#define TYPE_{name.upper()} {kind.TYPE}"]
     if fields:
         lines.append("typedef struct __attribute__((packed)) {")

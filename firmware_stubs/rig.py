@@ -32,8 +32,7 @@ class Rig:
     def __init__(self, board: Board, flaws: Flaws | None = None) -> None:
         self.board, self.flaws = board, flaws or Flaws()
         self.now_s = 0.0
-        self.connected = True
-        """If false, no byte passes, though the port stays open."""
+        self._connected = True
         self._random = random.Random(0)
         self._actions: list[tuple[float, int, Callable[[], object]]] = []
         self._order = itertools.count()
@@ -51,8 +50,13 @@ class Rig:
     def open(self) -> None:
         """The host has opened the port."""
         self._held.clear()
+        self._connected = True
         if self.flaws.boot_s:
             self.reboot()
+
+    def cut(self) -> None:
+        """Let no byte pass until the port is opened again."""
+        self._connected = False
 
     def reboot(self) -> None:
         self.board.reset()
@@ -68,7 +72,7 @@ class Rig:
             self._run(time_s)
             action()
         self._run(now_s)
-        if data and self.connected and not self._booting:
+        if data and self._connected and not self._booting:
             self.board.write(self._spoil(data))
             self._run(now_s)
         if now_s < self._delivery_s:
@@ -81,7 +85,7 @@ class Rig:
     def _run(self, until_s: float) -> None:
         self.now_s = max(self.now_s, until_s)
         sent = self.board.run(self.board_s(self.now_s))
-        if self.connected and not self._booting:
+        if self._connected and not self._booting:
             self._held += self._spoil(sent)
 
     def _leave_bootloader(self) -> None:

@@ -1,23 +1,36 @@
 """Runs a rig in real time behind a port."""
 
 import threading
+from collections.abc import Callable, Iterable
+from functools import partial
 from time import perf_counter
 from typing import Self
 
 from firmware_stubs.endpoints import Endpoint
+from firmware_stubs.protocol import MOTORS, Pin
 from firmware_stubs.rig import Rig
 
 _WAKE_S = 0.002
 _LONGEST_RUN_S = 0.05
 
+MISHAPS: dict[str, Callable[["Server"], object]] = {
+    "unplug": lambda server: server.endpoint.unplug(),
+    "silence": lambda server: server.rig.cut(),
+    "reboot": lambda server: server.rig.reboot(),
+    "hang": lambda server: server.rig.board.hang(),
+    "stop": lambda server: server.rig.board.set_pin(Pin.STOP, True),
+    "jam": lambda server: [server.rig.board.jam(motor) for motor in range(MOTORS)],
+}
+
 
 class Server:
     """A context manager, which serves from a thread of its own."""
 
-    def __init__(self, rig: Rig, endpoint: Endpoint) -> None:
-        self.rig, self.endpoint = rig, endpoint
-        self.opened = threading.Event()
-        """Set once a host has opened the port."""
+    def __init__(self, rig: Rig, endpoint: Endpoint, mishaps: Iterable[tuple[float, str]] = ()) -> None:
+        """Each mishap has its time, from when a host first opens the port, and its name."""
+        self.rig: Rig = rig
+        self.endpoint: Endpoint = endpoint
+        self._mishaps = list(mishaps)
         self._closing = False
         self._thread = threading.Thread(target=self._serve, name="emulated phantom", daemon=True)
 
@@ -29,6 +42,13 @@ class Server:
         self._closing = True
         self._thread.join()
 
+    @property
+    def serving(self) -> bool:
+        return self._thread.is_alive()
+
+    def cause(self, mishap: str, after_s: float = 0.0) -> None:
+        self.rig.at(self.rig.now_s + after_s, partial(MISHAPS[mishap], self))
+
     def _serve(self) -> None:
         rig, endpoint = self.rig, self.endpoint
         began_s, was_open = perf_counter() - rig.now_s, False
@@ -37,7 +57,9 @@ class Server:
                 data = endpoint.read(_WAKE_S)
                 if data is not None and not was_open:
                     rig.open()
-                    self.opened.set()
+                    while self._mishaps:
+                        after_s, name = self._mishaps.pop()
+                        self.cause(name, after_s)
                 was_open = data is not None
                 # The board catches up first: bytes that it saw before they were sent would mislead the clock fit.
                 now_s = perf_counter() - began_s

@@ -44,6 +44,8 @@ class StandIn:
         self._stages = [_Stage() for _ in range(p.MOTORS)]
         self._encoder = (0, 0.0)
         self._ticks = 0
+        self._bite: int | None = None
+        """When the hardware watchdog resets a hung board."""
         self._out = bytearray()
         self._boot(Reset.POWER, pins=(1 << p.MOTORS) - 1)
 
@@ -95,7 +97,7 @@ class StandIn:
         self._controller = Controller(pins & ~Pin.GATE)
         self._decoder = Decoder(p.TO_DEVICE)
         self._reset, self._greeted = cause, False
-        self._bite: int | None = None
+        self._bite = None
         self._sequence = self._next_command = self._last_lease = self._edges_sent = 0
         self._armed_at = ([0] * p.MOTORS, 0)
         for stage in self._stages:

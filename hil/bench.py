@@ -94,7 +94,7 @@ class PhantomBench:
             how = f"more than {1000 * _LATE_S:.0f} ms late, and the latest by {1000 * delays_s.max():.0f} ms"
             notes.append(f"{late} of {len(delays_s)} decisions came {how}. The scores include that.")
         timing = _spread("lateness", np.array(self._pacer.lateness_s)) | _spread("decision", delays_s)
-        return replace(played, notes=notes, timing={**timing, **played.timing})
+        return replace(played, sent_s=sent_s, notes=notes, timing={**timing, **played.timing})
 
     def _check(self) -> None:
         self._feeder.telemetry.check()

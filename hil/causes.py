@@ -7,7 +7,7 @@ _WORDS: dict[int, str] = {
     Cause.LINK: f"it heard nothing from this computer for {LINK_TIMEOUT_MS} ms. Check the cable.",
     Cause.UNDERRUN: "its motion queue ran empty. Check the cable: too many frames are lost or late.",
     Cause.STOP_BUTTON: "the emergency stop is open. Release it, or check its wiring: it must join A0 to ground.",
-    Cause.SWITCH: "a limit switch is pressed. Check travel and contact under phantom.axes, then run `hil phantom home`.",
+    Cause.SWITCH: "a limit switch is pressed. Check each axis's travel and contact, then run `hil phantom home`.",
     Cause.FOLLOWING: (
         "the encoder disagrees with the steps. Look for a stalled motor, and check the encoder's direction and "
         "counts_per_mm."

@@ -11,8 +11,8 @@ from hil.driver import Device
 from hil.feeding import DEMO, LONGEST_STOP_S, Job, received, send
 from hil.telemetry import Telemetry
 from sim.bench import Lease
-from sim.errors import Fault
-from sim.scenario.phantom import Phantom
+from sim.errors import Fault, InputError
+from sim.scenario.phantom import Motion, Phantom
 
 # multiprocessing would import the user's script again. Ctrl-C is ignored until there is something to stop.
 _START = "import signal; signal.signal(signal.SIGINT, signal.SIG_IGN); from hil.feeding import main; main()"
@@ -56,6 +56,15 @@ class Feeder:
 
     def __exit__(self, *exception: object) -> None:
         self.close()
+
+    def check_stages(self, needed: Motion | None = None) -> None:
+        if not self.device.limits:
+            raise InputError(
+                "The phantom's stages are not described. In the scenario, or in a file given by --machine, add a "
+                "section such as `phantom: {axes: {si: {motor: x, steps_per_mm: 80, travel: 60 mm}}}`."
+            )
+        if needed and needed not in self.device.limits:
+            raise InputError(f"The phantom has no stage for {needed}. It has {', '.join(self.device.limits)}.")
 
     def start(self, job: Job) -> None:
         send(self._to, job)

@@ -1,7 +1,7 @@
 """The process that runs the driver. It is apart from the predictor's, so that no predictor can starve the motion.
 
 Pickles pass over its standard input and output. In come the port with the phantom, then a `Job`, then leases. Out go
-the `Device`, the reports, and at last None or an error. The end of the input stops the phantom, so the host's death does.
+the `Device`, the reports, and at last None or an error. The phantom stops when the input ends, as when the host dies.
 """
 
 import inspect

@@ -41,7 +41,7 @@ def column_limits(limits: Mapping[Motion, Limits]) -> list[Limits]:
 
 
 def make_plan(trace: Trace, duration_s: float, phantom: Phantom, stages: Mapping[Motion, Limits]) -> Plan:
-    times_s = STEP_S * np.arange(max(math.floor(duration_s / STEP_S + 1e-6), 2) + 1)
+    times_s = STEP_S * np.arange(max(math.floor(duration_s / STEP_S + 1e-6), 2) + 1, dtype=float)
     heights_mm = trace.surrogate(times_s) if trace.surrogate else np.zeros_like(times_s)
     moves_mm = np.column_stack([bridge(column) for column in (*trace.target(times_s).T, heights_mm)])
     centre_mm = (moves_mm.min(axis=0) + moves_mm.max(axis=0)) / 2

@@ -14,7 +14,6 @@ from hil.telemetry import GAP_S
 from sim import intervals
 from sim.arrays import Floats, Intervals
 from sim.bench import Played
-from sim.errors import InputError
 from sim.motion.trace import Curve, Trace
 
 _RESTS_ON = {
@@ -24,18 +23,13 @@ _RESTS_ON = {
 }
 _SHORTEST_S = 1e-3
 _CLEAR_S = 0.005  # a spline through two close points would magnify their rounding
-NO_AXES = (
-    "The phantom's stages are not described. Add a phantom section, such as "
-    "`phantom: {axes: {si: {motor: x, steps_per_mm: 80, travel: 60 mm}}}`."
-)
 
 
 class Playback:
     """Times are the trace's. Making one checks the trace against the phantom, and moves nothing."""
 
     def __init__(self, feeder: Feeder, trace: Trace, duration_s: float, live: bool) -> None:
-        if not feeder.device.limits:
-            raise InputError(NO_AXES)
+        feeder.check_stages()
         self._feeder, self._trace, self._duration_s = feeder, trace, duration_s
         self._telemetry = feeder.telemetry
         self._plan = make_plan(trace, duration_s, feeder.phantom, feeder.device.limits)

@@ -28,7 +28,7 @@ def ramp(end_mm: Floats, inner_mm: Floats, limits: list[Limits]) -> Floats:
     speed_mm_s = (inner_mm - end_mm) / STEP_S
     coast_s = np.maximum(8 * np.abs(speed_mm_s) / np.array(limits)[:, 2], _SHORTEST_COAST_S)
     rows_mm = glide(end_mm, limits, max(RAMP_S, coast_s.max()))[:-1]
-    left_s = STEP_S * np.arange(len(rows_mm), 0, -1)[:, None]
+    left_s = STEP_S * np.arange(len(rows_mm), 0, -1, dtype=float)[:, None]
     ramped: Floats = rows_mm - speed_mm_s * _coast(left_s, coast_s)
     return ramped
 

@@ -1,6 +1,7 @@
 /* An emulated Uno with its stages, switches and encoder, on simavr. firmware_stubs/chip.py loads it as a library.
  * It sees only what a logic analyser would: the serial bytes and the pins. */
 #include <math.h>
+#include <simavr/avr_extint.h>
 #include <simavr/avr_ioport.h>
 #include <simavr/avr_uart.h>
 #include <simavr/sim_avr.h>
@@ -13,6 +14,7 @@
 #define HZ 16000000.0
 #define BYTE_CYCLES ((avr_cycle_count_t)(HZ * 10 / BAUD))
 #define COUNT_CYCLES 1000 /* the shortest time between two edges of the encoder */
+#define LOOK_CYCLES 64    /* the pins are read this often: a step's pulse is several times as long */
 #define BUFFER 65536
 
 /* Addresses in the ATmega328P's data space. */
@@ -104,6 +106,9 @@ static void watch_outputs(chip_t *chip) {
 static void after_reset(chip_t *chip) {
     uint32_t flags = 0; /* no echo to the terminal, and no sleeping */
     avr_ioctl(chip->avr, AVR_IOCTL_UART_SET_FLAGS('0'), &flags);
+    chip->avr->run_cycle_limit = LOOK_CYCLES;
+    /* D2 and D3 can be interrupts. simavr would poll them at every cycle while they are low, though neither is on. */
+    for (int i = 0; i < 2; i++) avr_extint_set_strict_lvl_trig(chip->avr, i, 0);
     chip->uart_full = 0;
     chip->driven = -1;
     drive_inputs(chip);

@@ -1,0 +1,76 @@
+"""Plays the sinusoids on a phantom, and records its beam-sense input."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+
+from firmware_stubs.gating_system import Delays
+from hil.driver import STEP_S
+from hil.feeding import DEMO
+from hil.latency.pulses import LEAST_RATIO
+from hil.latency.recording import BeamRecording
+from hil.phantom import play
+from sim.arrays import Floats
+from sim.bench import Played
+from sim.errors import InputError
+from sim.limits import MAX_DURATION_S
+from sim.motion.trace import Curve, Trace
+from sim.scenario.phantom import INHALE, MOTIONS, Motion, Phantom
+
+PERIODS_S = (2.547, 3.848, 5.148, 6.852)
+"""Over ten cycles, their edges fall evenly across the frames of a sensor at 2, 3, 4, 5, 6, 8 or 10 Hz."""
+CYCLES = 10
+RANGE_MM = 20.0
+DEMO_DELAYS = Delays(on_s=0.28, off_s=0.13)
+_FEWEST_CYCLES = 4
+_SHORTEST_PERIOD_S = 0.5
+
+
+def measure(
+    port: str,
+    phantom: Phantom,
+    axis: Motion = "si",
+    periods_s: Sequence[float] = PERIODS_S,
+    cycles: int = CYCLES,
+    range_mm: float = RANGE_MM,
+    out: Path | None = None,
+    live: bool = False,
+) -> BeamRecording:
+    """On the port `demo`, a modelled gating system with `DEMO_DELAYS` watches the stand-in."""
+    if port.lower() == DEMO:
+        demo = {"driver": DEMO, "options": {"watched": (axis, DEMO_DELAYS)}, "beam_sense": "high"}
+        phantom = phantom.model_copy(update=demo)
+    if phantom.beam_sense == "none":
+        raise InputError("No beam signal is wired. Wire it to beam-sense, and add `beam_sense: high` under phantom.")
+    if axis in phantom.leave_out or (phantom.axes and axis not in phantom.axes):
+        raise InputError(f"The phantom does not play {axis}. Name one of its axes with --axis.")
+    # Smoothing would shrink the short periods more than the long ones.
+    phantom = phantom.model_copy(update={"fit": "refuse" if phantom.fit == "smooth" else phantom.fit})
+    return as_recording(play(port, phantom, sinusoids(axis, periods_s, cycles, range_mm), out, live), axis, port)
+
+
+def sinusoids(axis: Motion, periods_s: Sequence[float], cycles: int, range_mm: float) -> Trace:
+    """The period changes at end-inhale, where the stage is at rest and the beam is off."""
+    if min(periods_s) < _SHORTEST_PERIOD_S or max(periods_s) < LEAST_RATIO * min(periods_s):
+        raise InputError(f"Give two or more clearly different periods of at least {_SHORTEST_PERIOD_S} s.")
+    if cycles < _FEWEST_CYCLES or cycles * sum(periods_s) > MAX_DURATION_S:
+        raise InputError(f"Give at least {_FEWEST_CYCLES} cycles, and no more than fill {MAX_DURATION_S / 3600:g} h.")
+    if not range_mm > 0:
+        raise InputError("Give a range of more than 0 mm.")
+    changes_s = np.cumsum([0, *periods_s]) * cycles
+    times_s: Floats = np.arange(0, changes_s[-1], STEP_S)
+    turns = np.interp(times_s, changes_s, cycles * np.arange(len(changes_s)))
+    mm = np.zeros((len(times_s), len(MOTIONS)))
+    mm[:, MOTIONS.index(axis)] = INHALE[axis] * range_mm / 2 * np.cos(2 * np.pi * turns)
+    return Trace(Curve(times_s, mm[:, :3]), Curve(times_s, mm[:, 3]))
+
+
+def as_recording(played: Played, axis: Motion, port: str) -> BeamRecording:
+    target, surrogate, beam_s = played.truth.target, played.truth.surrogate, played.beam_s
+    assert surrogate is not None
+    if beam_s is None:
+        raise InputError(f"The driver for {port} reports no beam. Record it in another way, and give the file.")
+    mm = np.column_stack([target.values_mm, surrogate.values_mm])[:, MOTIONS.index(axis)]
+    whole = (beam_s[:, 0] > 0) & (beam_s[:, 1] < target.times_s[-1])
+    return BeamRecording(port, target.times_s, mm, beam_s[whole], INHALE[axis], tuple(played.notes))

@@ -1,0 +1,98 @@
+"""What `hil phantom` does: look at a phantom, and move it without a scenario."""
+
+from pathlib import Path
+
+import numpy as np
+
+from hil.driver import Device
+from hil.feeder import Feeder
+from hil.feeding import Job
+from hil.plan import column_limits
+from hil.playback import Playback
+from hil.ramps import glide
+from sim import intervals
+from sim.bench import Played
+from sim.errors import Fault, InputError
+from sim.motion.trace import Trace
+from sim.report.atomic import check_out
+from sim.report.spreadsheet import write_csv
+from sim.scenario.phantom import MOTIONS, Motion, Phantom
+
+_INTERRUPTED = "The motion was interrupted."
+
+
+def info(port: str, phantom: Phantom) -> Device:
+    with Feeder(port, phantom) as feeder:
+        return feeder.device
+
+
+def home(port: str, phantom: Phantom) -> None:
+    """Find each switch, and bring every stage to its centre."""
+    with Feeder(port, phantom) as feeder:
+        feeder.check_stages()
+        _do(feeder, Job(None))
+
+
+def jog(port: str, phantom: Phantom, motion: Motion, distance_mm: float) -> None:
+    """Move one stage gently from where it stands, without homing it."""
+    with Feeder(port, phantom) as feeder:
+        feeder.check_stages(motion)
+        if not abs(distance_mm) <= (travel_mm := feeder.device.limits[motion].travel_mm):
+            raise InputError(f"The travel of {motion} is {travel_mm:g} mm. Give a shorter distance.")
+        distances_mm = np.array([distance_mm if other == motion else 0.0 for other in MOTIONS])
+        _do(feeder, Job(glide(distances_mm, column_limits(feeder.device.limits)), centre_first=False))
+
+
+def play(port: str, phantom: Phantom, trace: Trace, out: Path | None = None, live: bool = False) -> Played:
+    """Play a whole trace with the gate low. The reported motion goes to the new file `out`, after a fault too."""
+    if out:
+        check_new_file(out)
+    with Feeder(port, phantom) as feeder:
+        playback = Playback(feeder, trace, trace.duration_s, live)
+        try:
+            playback.start()
+            feeder.telemetry.wait_for_end()
+            error = feeder.telemetry.error
+        except KeyboardInterrupt:
+            error = Fault(_INTERRUPTED)
+        finally:
+            played = playback.finish(ramp_out=False)
+    if out:
+        _write(out, played)
+    if error:
+        raise _with_notes(error, feeder)
+    return played
+
+
+def check_new_file(path: Path) -> None:
+    if path.exists():
+        raise InputError(f"{path} exists. Name another file.")
+    check_out(path.parent)
+
+
+def _do(feeder: Feeder, job: Job) -> None:
+    try:
+        feeder.start(job)
+        feeder.telemetry.wait_for_end()
+        error = feeder.telemetry.error
+    except KeyboardInterrupt:
+        error = Fault(_INTERRUPTED)
+    if error:
+        feeder.close()
+        raise _with_notes(error, feeder)
+
+
+def _with_notes(error: Exception, feeder: Feeder) -> Exception:
+    return type(error)(" ".join([str(error), *feeder.telemetry.notes]))
+
+
+def _write(out: Path, played: Played) -> None:
+    times_s, surrogate = played.truth.target.times_s, played.truth.surrogate
+    columns = {"time_s": times_s} | {
+        f"{motion}_mm": column for motion, column in zip(MOTIONS, played.truth.target(times_s).T, strict=False)
+    }
+    if surrogate:
+        columns["surrogate_mm"] = surrogate(times_s)
+    if played.beam_s is not None:
+        columns["beam"] = intervals.contains(played.beam_s, times_s).astype(float)
+    write_csv(out, list(columns), np.column_stack(list(columns.values())).round(4).tolist())
