@@ -5,22 +5,20 @@ from typing import Annotated
 
 import typer
 
+from sim import studies
 from sim.errors import InputError
 from sim.report.folder import redraw, result_files
-
-_STUDY = "study.json"
+from sim.studies.folder import MARKER
 
 
 def command(
     folder: Annotated[Path, typer.Argument(metavar="DIR", help="A folder that --out wrote.")],
 ) -> None:
     """Redraw the report of each run and study in a folder, from the stored files alone."""
-    studies, runs = sorted(folder.rglob(_STUDY)), result_files(folder)
-    if not studies and not runs:
+    markers, runs = sorted(folder.rglob(MARKER)), result_files(folder)
+    if not markers and not runs:
         raise InputError(f"{folder} holds no stored run or study: name a folder that --out wrote")
     for run in runs:
         print(redraw(run.parent))
-    for study in studies:
-        from sim.studies import redraw as redraw_study  # a run has no need of it
-
-        print(redraw_study(study.parent))
+    for marker in markers:
+        print(studies.redraw(marker.parent))

@@ -6,7 +6,6 @@ from pathlib import Path
 
 from sim.errors import InputError, suggest
 from sim.report.folder import read_result, result_files
-from sim.report.wording import amount
 from sim.result import Change, Check, Result
 from sim.scoring.catalogue import METRICS
 
@@ -64,6 +63,7 @@ def compare(result: Result, baseline: Baseline, tolerance: Mapping[str, float] |
         f"The baseline was run with {what}, so a change may come from that."
         for what, differs in (
             (f"seed {stored.seed}", stored.seed != result.seed),
+            (stored.phantom or "no phantom", stored.phantom != result.phantom),
             ("other input files", sorted(stored.sha256.values()) != sorted(result.sha256.values())),
         )
         if differs
@@ -87,8 +87,9 @@ def _change(metric: str, stored: float | None, now: float | None, tolerance: Map
 
 
 def _check(change: Change) -> Check:
-    tolerance = f"{change.tolerance:g} {METRICS[change.metric].unit}".strip()
-    condition = f"at most {tolerance} worse than the baseline's {amount(change.metric, change.stored)}"
+    assert change.stored is not None and change.tolerance is not None
+    sign, side = (">=", -1) if METRICS[change.metric].better == "higher" else ("<=", 1)
+    condition = f"{sign} {change.stored + side * change.tolerance:.4g} (baseline)"
     return Check(metric=change.metric, condition=condition, value=change.now, met=False)
 
 

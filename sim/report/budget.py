@@ -9,7 +9,8 @@ _STAGES = {"Wait for a frame": SKY, "Sensor latency": BLUE, "Computing": ORANGE,
 
 
 def latency_budget(result: Result, setup: Setup) -> Figure:
-    compute_s = result.timing["predictor_mean_ms"] / 1000 if result.phantom else setup.compute_time_s
+    measured_ms = result.timing.get("decision_p50_ms")
+    compute_s = setup.compute_time_s if measured_ms is None else measured_ms / 1000
     if setup.tracker_latency_s is None:
         ends_s = {"beam on": setup.on_delay_s, "beam off": setup.off_delay_s}
     else:
@@ -55,7 +56,7 @@ def latency_budget(result: Result, setup: Setup) -> Figure:
     ]
     caption = (
         "The mean delay that the predictor has to make up, from the scenario's settings. The wait is half a frame. "
-        f"Computing is the predictor's {'measured' if result.phantom else 'declared'} time. "
+        f"Computing takes {'its declared' if measured_ms is None else 'its measured median'} time. "
         f"If a sensor falls silent, the beam is off {', or '.join(silences)}."
     )
     return Figure(data, layout, caption, 95 + 34 * len(paths_s))

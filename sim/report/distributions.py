@@ -100,7 +100,7 @@ def _histogram(
             "x": np.repeat(edges, 2),
             "y": np.pad(np.repeat(_shares_pct(values, edges), 2), 1),
             "mode": "lines",
-            "line": {"color": colour, "width": 1.5},
+            "line": {"color": colour, "width": 1.5, "simplify": False},
             "fill": "tozeroy",
             "fillcolor": tint(colour, 0.2),
         }

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 from sim.report.atomic import open_atomic
 from sim.version import __version__
@@ -30,8 +30,7 @@ class Verdict:
     details: Sequence[str] = ()
 
 
-@dataclass(frozen=True)
-class Cell:
+class Cell(NamedTuple):
     """A table cell in colour."""
 
     text: str
@@ -78,7 +77,7 @@ class Figure:
     Only `hovertemplate` and `texttemplate` are markup: give them users' text by `%{text}` or `%{fullData.name}`.
     Elsewhere a newline breaks a label. A trace's `meta` may be `{"start": 0, "step": 0.02}` in place of `x`, or
     `{"thin": True}` beside a rising `x`: the page then draws only what the screen can show, anew on each zoom.
-    With `{"labels": True}`, each point's `text` shows only while there is room for it.
+    With `{"ends": ...}`, each point labels a span from its `x`: it stays in view, with its `text` if there is room.
     """
 
     data: Sequence[Mapping[str, Any]]

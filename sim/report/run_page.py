@@ -1,11 +1,11 @@
 """A run's report."""
 
 from collections import defaultdict
-from datetime import UTC, datetime
 
 from sim.report.budget import latency_budget
 from sim.report.distributions import distributions
-from sim.report.page import Block, Bullets, Cell, Code, Facts, Page, Section, Table, Tiles, Verdict, quantity
+from sim.report.page import Block, Bullets, Cell, Code, Page, Section, Table, Tiles, Verdict, quantity
+from sim.report.provenance import origin, real_time
 from sim.report.stored import Stored
 from sim.report.timeline import timeline
 from sim.report.timeline_contents import CLOSE_UP_S, worst_stretch
@@ -48,9 +48,10 @@ def run_page(result: Result, stored: Stored) -> Page:
         Section("Latency budget", [latency_budget(result, stored.setup)]),
         Section("Against the baseline", [change_table(result)] if result.changes else []),
         Section("Metrics", [_metrics(result)]),
-        Section("Provenance", [_provenance(result), Code(stored.setup.scenario_yaml)]),
+        Section("Real time", [real_time(result.timing)]),
+        Section("Provenance", [origin(result), Code(stored.setup.scenario_yaml)]),
     ]
-    where = "on a phantom" if result.phantom else "simulated"
+    where = f"on {result.phantom}" if result.phantom else "simulated"
     return Page(result.name, _verdict(result), sections, f"{stored.setup.outline} · {where}")
 
 
@@ -60,7 +61,7 @@ def _verdict(result: Result) -> Verdict:
     if result.outcome == "fault":
         return Verdict("bad", "Fault: the run did not end normally", [result.fault or "", *unscored, *missed])
     if missed:
-        return Verdict("bad", f"Failed: {len(missed)} of {len(result.checks)} checks missed", missed + unscored)
+        return Verdict("bad", "Failed", missed + unscored)
     details = [describe(check) for check in result.checks]
     if result.changes:
         details.append("No metric is worse than the baseline's by more than its tolerance.")
@@ -160,21 +161,3 @@ def _metrics(result: Result) -> Table:
         if conditions or value is not None:
             rows.append([metric.label, key, amount(key, value), _judged(result, key, conditions)])
     return Table(["Metric", "Key", "Value", "Expectation" if result.checks else ""], rows)
-
-
-def _provenance(result: Result) -> Facts:
-    timing = dict(result.timing)
-    facts: dict[str, object] = {
-        "Run by": f"phantom-hil {result.version}",
-        "Started": f"{datetime.fromtimestamp(timing.pop('started_unix_s'), UTC):%Y-%m-%d %H:%M:%S} UTC",
-        "Motion played by": result.phantom or "the simulator",
-        "Seed": result.seed,
-        **{f"SHA-256 of {name}": digest for name, digest in result.sha256.items()},
-        "Real time taken": quantity(timing.pop("wall_s"), "s"),
-        "Predictor's time a frame": ", ".join(
-            f"{words} {timing.pop(f'predictor_{key}_ms'):.3g} ms"
-            for key, words in (("mean", "mean"), ("p99", "99 % within"), ("max", "longest"))
-        ),
-        "Predictor's training": quantity(timing.pop("predictor_training_s"), "s"),
-    }
-    return Facts(facts | {key: f"{value:.4g}" for key, value in timing.items()})

@@ -83,17 +83,16 @@ def _lane_traces(lane: Lane, place: int, shown_s: tuple[float, float]) -> list[T
     if lane.shades:
         traces.append(_blocks(joined_s, 0, 1, tint(lane.colour, 0.2)) | in_lane | {"yaxis": "y"})
     if lane.labels:
-        starts_s = np.maximum(spans_s[:, 0], shown_s[0])
         labels = [lane.labels[index] for index in shown.tolist()]
         traces.append(
             {
                 **in_lane,
-                "x": starts_s,
+                "x": spans_s[:, 0],
                 "y": np.full(len(shown), float(place)),
                 "mode": "markers+text",
                 "marker": {"symbol": "line-ns-open", "size": 10, "color": GREY},
                 "text": labels,
-                "meta": {"labels": True},
+                "meta": {"ends": spans_s[:, 1]},
                 "textposition": "middle right",
                 "textfont": {"size": 10},
                 "hovertext": [f"{label}: {a:.2f} to {b:.2f} s" for label, (a, b) in zip(labels, spans_s, strict=True)],

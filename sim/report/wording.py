@@ -25,8 +25,8 @@ def describe(check: Check) -> str:
     if check.metric not in METRICS:
         return f"Expected: the {check.metric} {check.condition}."
     metric, shown = METRICS[check.metric], amount(check.metric, check.value)
-    bounds = map(float, re.findall(r"\d+\.?\d*", check.condition))
-    if check.value is not None and abs(float(figure(check.metric, check.value))) in bounds:
+    bounds = [amount(check.metric, float(number)) for number in re.findall(r"-?\d+\.?\d*", check.condition)]
+    if shown in bounds:
         shown = f"{check.value:.6g} {metric.unit}".strip()  # rounding would hide which side of the bound it is on
     return f"{metric.label}: {shown}, expected {check.condition}."
 

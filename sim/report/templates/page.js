@@ -59,17 +59,18 @@ function longTrace({ x, y, meta, mode }) {
   };
 }
 
-// Marks along x, each of which shows its text only while there is room before the next.
-function labelledTrace({ x, text }, plot) {
+// A mark for each span, at its start or at the left edge. It shows its text while there is room before the next.
+function spanLabels({ x, text, meta }, plot) {
   return (from, to) => {
+    const at = x.map((start, i) => (meta.ends[i] > from ? Math.max(start, from) : start));
     const letter = (LETTER_PX * (to - from)) / plot.clientWidth;
-    const fits = (label, i) => x[i] + (label.length + 2) * letter < Math.min(x[i + 1] ?? to, to);
-    return { text: text.map((label, i) => (fits(label, i) ? label : "")) };
+    const fits = (label, i) => at[i] + (label.length + 2) * letter < Math.min(at[i + 1] ?? to, to);
+    return { x: at, text: text.map((label, i) => (fits(label, i) ? label : "")) };
   };
 }
 
 function view(trace, plot) {
-  if (trace.meta?.labels) return labelledTrace(trace, plot);
+  if (trace.meta?.ends) return spanLabels(trace, plot);
   return trace.meta?.thin || trace.meta?.step ? longTrace(trace) : null;
 }
 

@@ -14,3 +14,10 @@ def test_every_run_in_a_folder_is_redrawn(hil, tmp_path):
 
 def test_a_folder_without_runs_is_bad_input(hil):
     assert "holds no stored run" in hil("report", "nowhere", status=2).stderr
+
+
+def test_a_study_is_redrawn(hil, tmp_path):
+    hil("compare", "demo", "--predictors", "none,linear", "--patients", 1, "--set", "duration=40s", "--out", "study")
+    (tmp_path / "study" / "report.html").unlink()
+    hil("report", "study")
+    assert "linear" in (tmp_path / "study" / "report.html").read_text("utf-8")

@@ -91,6 +91,9 @@ def test_a_gating_report_shows_what_happened(report, run, result):
         times_s, forecast_mm = drawn(page, "Forecast")[:, :50]
         np.testing.assert_allclose(forecast_mm, np.interp(times_s - 0.5, *drawn(page, "True")), atol=0.02)
 
+        page.evaluate("Plotly.relayout(document.querySelector('.plot'), {'xaxis.range': [32, 36]})")
+        page.locator(".plot").first.locator(".textpoint", has_text="stale mr").wait_for()
+
         page.evaluate("dispatchEvent(new Event('beforeprint'))")
         widths = page.locator(".plot").evaluate_all("plots => plots.map(p => p.querySelector('svg').clientWidth)")
         assert max(widths) == 680
@@ -131,7 +134,7 @@ def test_a_fault_with_nothing_scored_is_reported(report, run):
             "The link to the phantom was lost.",
             "Nothing was scored.",
         ]
-        assert "a stand-in" in page.inner_text(".facts")
+        assert page.inner_text(".subtitle").endswith("on a stand-in")
 
 
 @pytest.mark.parametrize("at_s", [0.0, 0.001, 50.0])
