@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from sim.arrays import Floats
-from sim.motion.breathing import Breaths, breaths, samples, smoothed
-from sim.motion.files.patient import Motion
+from sim.motion.breathing import Breaths, breaths_of, samples, smoothed
+from sim.motion.files.motion import Motion
 from sim.motion.files.scales import lingers_high
 from sim.motion.trace import AXES, SI, Curve
 
@@ -16,6 +16,8 @@ FEWEST_BREATHS = 5
 _STEP_S = 0.04
 _SPEED_SPAN = 5  # steps: a speed over 0.2 s owes little to noise, and is the same at any usual rate
 _LONGEST_LAG_S = 1.0
+_ROUNDING_MM = 2.5e-4  # of three samples with four decimals
+_STRAIGHT_S = 2.0
 
 
 @dataclass(frozen=True)
@@ -79,6 +81,8 @@ class Figures:
     """The diagonal of the box from each axis's 2nd to its 98th percentile."""
     speed_p95_mm_s: float | None
     speed_max_mm_s: float | None
+    straight_s: float
+    """The time that the signal spends on exact slopes of 2 s or more, as where a program filled a gap."""
     breathing: Breathing | None
     gate: IdealGate | None
     surrogate: Coupling | None
@@ -95,8 +99,7 @@ def measure(motion: Motion) -> tuple[Figures, Breaths]:
     """The figures, and the breaths behind them, whose heights rise on inhaling."""
     curves, main = channels(motion), motion.main
     signal, inhale = _signal(motion)
-    times_s, values_mm = samples(curves[signal])
-    found = breaths(times_s, inhale * values_mm)
+    found = breaths_of(curves[signal], inhale)
     grid_s = np.arange(0, main.times_s[-1] + 1e-9, _STEP_S)
     even = {name: _on_grid(curve, grid_s) for name, curve in curves.items()}
     positions_mm = np.column_stack([even[name] for name in (AXES if motion.target else [signal])])
@@ -111,6 +114,7 @@ def measure(motion: Motion) -> tuple[Figures, Breaths]:
         motion_mm=float(np.linalg.norm(np.ptp(np.percentile(main.values_mm, [2, 98], axis=0), axis=0))),
         speed_p95_mm_s=float(np.percentile(speeds, 95)) if len(speeds) else None,
         speed_max_mm_s=float(speeds.max()) if len(speeds) else None,
+        straight_s=_straight_s(curves[signal]),
         breathing=_breathing(found, inhale, float(main.times_s[-1])) if len(found) >= 2 else None,
         gate=_ideal_gate(inhale * even[signal], inhale, positions_mm) if len(found) >= FEWEST_BREATHS else None,
         surrogate=_coupling(inhale * even[signal], even["surrogate"]) if len(curves) > len(AXES) else None,
@@ -148,6 +152,15 @@ def _channel(curve: Curve) -> Channel:
     low, high, gaps_s = float(curve.values_mm.min()), float(curve.values_mm.max()), np.diff(curve.gaps_s.clip(min=0))
     missing_pct = float(100 * gaps_s.sum() / curve.times_s[-1])
     return Channel(low, high, high - low, len(gaps_s), missing_pct, float(gaps_s.max(initial=0)))
+
+
+def _straight_s(curve: Curve) -> float:
+    steps_mm = np.diff(curve.values_mm)
+    straight = (np.abs(np.diff(steps_mm)) < _ROUNDING_MM) & (np.abs(steps_mm[1:]) > 10 * _ROUNDING_MM)
+    starts, ends = np.flatnonzero(np.diff(straight, prepend=False, append=False)).reshape(-1, 2).T
+    lengths_s = curve.times_s[ends + 1] - curve.times_s[starts]
+    exact = np.abs(steps_mm[ends] - steps_mm[starts]) < _ROUNDING_MM  # a finely sampled curve bends by little steps
+    return float(lengths_s[exact & (lengths_s >= _STRAIGHT_S)].sum())
 
 
 def _breathing(found: Breaths, inhale: int, duration_s: float) -> Breathing:

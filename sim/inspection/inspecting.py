@@ -12,7 +12,7 @@ from sim.inspection.verdict import Answer, judge
 from sim.motion.breathing import Breaths
 from sim.motion.files.choice import chosen_motion
 from sim.motion.files.cohort import trace_files
-from sim.motion.files.patient import Motion
+from sim.motion.files.motion import Motion
 from sim.motion.files.scales import Reading
 from sim.version import __version__
 

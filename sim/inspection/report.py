@@ -18,7 +18,7 @@ from sim.report.atomic import check_out, new_folder, write_text
 from sim.report.page import Block, Bullets, Cell, Facts, Figure, Page, Section, Table, Verdict
 
 _JSON = "inspection.jsonl"
-_COLOURS = {"si": page.BLUE, "ap": page.ORANGE, "lr": page.PURPLE, "surrogate": page.GREY}
+_COLOURS = {"si": page.SKY, "ap": page.ORANGE, "lr": page.PURPLE, "surrogate": page.GREY}
 _MOST_PLOTS = 50
 
 
@@ -48,7 +48,7 @@ def _is_page(out: Path) -> bool:
 
 def _one(inspection: Inspection) -> Page:
     verdict = Verdict(wording.TONES[inspection.verdict], HEADLINES[inspection.verdict], inspection.reasons)
-    hashes = Facts({f"SHA-256 of {file.name}": file.sha256 for file in inspection.files})
+    hashes = Facts({file.name: f"SHA-256 {file.sha256}" for file in inspection.files})
     read: list[Block] = [Table(wording.READINGS, wording.readings(inspection)), Bullets(inspection.notes), hashes]
     sections = [
         Section("Motion", [_timeline(inspection, 380), Facts(wording.facts(inspection.figures)), wording.GATE]),
@@ -87,7 +87,9 @@ def _timeline(inspection: Inspection, height: int) -> Figure:
     for name, curve in sorted(channels(inspection.motion).items(), key=lambda item: item[0] == figures.signal):
         if name == figures.signal or figures.channels[name].range_mm:
             times_s, values_mm = samples(curve)
-            line = {"color": _COLOURS[name], "width": 1.4 if name == figures.signal else 1}
+            line = (
+                {"color": page.BLUE, "width": 1.4} if name == figures.signal else {"color": _COLOURS[name], "width": 1}
+            )
             below = {"yaxis": "y2"} if name == "surrogate" != figures.signal else {}
             trace = {"x": times_s, "y": values_mm.astype(np.float32), "name": wording.label(name), "line": line}
             data.append({"mode": "lines", "meta": {"thin": True}, **trace, **below})

@@ -59,6 +59,7 @@ def facts(figures: Figures) -> dict[str, str]:
         for name, key in (("target", "si"), ("surrogate", "surrogate"))
         if (channel := figures.channels.get(key)) and channel.gaps
     ]
+    gaps += [f"{figures.straight_s:.1f} s of straight lines, perhaps filled in"] * bool(figures.straight_s)
     return lines | {"Gaps": "; ".join(gaps) or "none"}
 
 

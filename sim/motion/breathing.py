@@ -10,6 +10,7 @@ from sim.motion.trace import Curve
 _GRID_S = 0.04
 _BAND_HZ = (1 / 15, 1.0)  # from the slowest breathing to just below a resting heart
 _SMOOTHING = 0.06  # of a period: keeps 93 % of a 4 s breath and 19 % of a 72 bpm heartbeat
+_BLINK_S = 0.45  # one lost sample at 5 Hz
 _SMALLEST_BREATH = 0.2  # of the usual range
 
 
@@ -43,6 +44,12 @@ def samples(curve: Curve) -> tuple[Floats, Floats]:
     middles_s = curve.gaps_s.mean(axis=1)
     at = np.searchsorted(curve.times_s, middles_s)
     return np.insert(curve.times_s, at, middles_s), np.insert(curve.values_mm, at, np.nan, axis=0)
+
+
+def breaths_of(curve: Curve, inhale: int = 1) -> Breaths:
+    """The breaths in a curve of one channel, whose sign on inhaling is `inhale`. A blink of a gap hides no turn."""
+    long_gaps_s = curve.gaps_s[np.diff(curve.gaps_s)[:, 0] > _BLINK_S]
+    return breaths(*samples(Curve(curve.times_s, inhale * curve.values_mm, long_gaps_s)))
 
 
 def inhale_peaks(times_s: Floats, heights_mm: Floats) -> Floats:

@@ -11,7 +11,7 @@ from pydantic import Field, ValidationError
 from sim.errors import InputError
 from sim.limits import MAX_DURATION_S
 from sim.motion.disturbances import disturbed
-from sim.motion.files.patient import Motion, read_motion
+from sim.motion.files.motion import Motion, read_motion
 from sim.motion.trace import Curve
 from sim.motion.virtual import VirtualPatient, breathe
 from sim.preparation import VIRTUAL_DURATION_S

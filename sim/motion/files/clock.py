@@ -39,7 +39,7 @@ def times(table: Table, layout: Layout, options: FileOptions) -> tuple[Floats, R
         notes = [f"the stated rate replaces column {table.label(column)}"] if column and not counter else []
         label = table.label(counter) if counter else None
         return frames / rate_hz, Reading("time", label, f"{rate_hz:g} Hz", basis), notes
-    stamps = table.numbers(column)
+    stamps = table.numbers(column, ~_summary_rows(table, column))
     if column.clock:
         timed = np.isfinite(stamps)
         stamps = stamps.copy()
@@ -52,6 +52,17 @@ def times(table: Table, layout: Layout, options: FileOptions) -> tuple[Floats, R
     stated = next(((unit, basis) for unit, basis in claims if unit and unit in TIME_UNITS), None)
     unit, basis = stated or (_time_unit(table, column), "assumed")
     return stamps * TIME_UNITS[unit], Reading("time", table.label(column), unit, basis), []
+
+
+def _summary_rows(table: Table, column: Column) -> Bools:
+    """The rows below the data that have a word such as "Mean" in place of a time."""
+    summary = np.zeros(len(table.lines), dtype=bool)
+    for row in range(len(summary) - 1, 0, -1)[:_STRETCH]:
+        text = table.texts.get((column.number, int(table.lines[row])), "")
+        if np.isfinite(column.values[row]) or any(map(str.isdigit, text)):
+            break
+        summary[row] = True
+    return summary
 
 
 def _counts(values: Floats) -> bool:
@@ -74,13 +85,12 @@ def _time_unit(table: Table, column: Column) -> str:
 
 
 def check_limits(table: Table, period_s: float, duration_s: float) -> None:
-    units = [("time_unit", unit) for unit in TIME_UNITS][:2]
     if period_s > _SLOWEST_S:
         problem = f"its rows are {period_s:g} s apart, which is too slow to follow breathing"
-        raise Unstated(f"{table.path}: {problem}. Check the unit of time.", units[1])
+        raise Unstated(f"{table.path}: {problem}. Check the unit of time.", ("time_unit", "ms"))
     if 0 < period_s < 0.999 / MAX_RATE_HZ:
         problem = f"it has {1 / period_s:,.0f} rows a second, and the limit is {MAX_RATE_HZ:,.0f}"
-        raise Unstated(f"{table.path}: {problem}. Check the unit of time, or keep fewer rows.", units[0])
+        raise InputError(f"{table.path}: {problem}. Keep fewer rows, or correct the unit with 'time_unit'.")
     if duration_s > MAX_DURATION_S:
         problem = f"lasts {duration_s / 3600:,.2f} h, and the limit is {MAX_DURATION_S / 3600:g} h"
         raise InputError(f"{table.path} {problem}. Keep only the part that you need.")

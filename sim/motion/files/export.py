@@ -15,7 +15,7 @@ from sim.motion.breathing import samples
 from sim.motion.files.choice import chosen_motion
 from sim.motion.files.cohort import SURROGATE_MARK
 from sim.motion.files.layout import CIRS_HEADER, HEXAMOTION_RATE_HZ
-from sim.motion.files.patient import Motion
+from sim.motion.files.motion import Motion
 from sim.motion.files.table import counted
 from sim.motion.trace import AP, AXES, LR, SI, Curve, Trace
 from sim.report.atomic import open_atomic

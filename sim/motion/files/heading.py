@@ -7,7 +7,7 @@ from itertools import zip_longest
 
 from sim.motion.files.cells import Row, is_blank, is_number, is_text
 from sim.motion.files.names import parse_name, unit_of
-from sim.motion.files.source import NumberedRow, spread
+from sim.motion.files.source import MAX_COLUMNS, NumberedRow, spread
 
 _COMMENT = re.compile(r"\s*(#(?![A-Za-z/0]+[!?]|N/A|NV\b)|%|//)")
 _SETTING = re.compile(r"[^(\[]*[=:]")
@@ -29,8 +29,11 @@ def is_comment(row: Row) -> bool:
     return bool(row) and isinstance(row[0], str) and _COMMENT.match(row[0]) is not None
 
 
-def find_heading(head: list[NumberedRow]) -> Heading | None:
-    """The heading of a table that starts with these rows, or None if they hold no numbers."""
+def find_heading(head: list[NumberedRow], spaced: bool) -> Heading | None:
+    """The heading of a table that starts with these rows, or None if they hold no numbers.
+
+    `spaced` says that spaces part the cells, so that the words of a title look like the names of columns.
+    """
     filled = [(number, row) for number, row in head if not all(map(is_blank, row))]
     body = [row for _, row in filled if not is_comment(row)]
     sample = [row for row in spread(body) if any(map(is_number, row))]
@@ -45,7 +48,8 @@ def find_heading(head: list[NumberedRow]) -> Heading | None:
     first = next((index for index, (_, row) in enumerate(filled) if is_data(row)), None) if numeric else None
     if first is None:
         return None
-    names, after = _header([row for _, row in filled[:first]], numeric)
+    widest = max(map(len, sample)) if spaced else MAX_COLUMNS
+    names, after = _header([row for _, row in filled[:first]], numeric, widest)
     # Between a header and the first full row there may be rows with empty cells.
     first = next((index for index in range(after, first) if names and any(map(is_number, filled[index][1]))), first)
     start = filled[first][0]
@@ -59,14 +63,14 @@ def _trimmed(row: Row) -> Row:
 
 
 def _texts(row: Row, width: int) -> list[str]:
-    texts = [" ".join(str(cell).split()) for cell in _trimmed(row)]
+    texts = ["".join(filter(str.isprintable, " ".join(str(cell).split()))) for cell in _trimmed(row)]
     if is_comment(row):  # as NumPy and MATLAB write a header
         texts[0] = texts[0].lstrip("#%/ ")
         return texts if texts[0] or len(texts) == width else texts[1:]
     return texts
 
 
-def _header(above: list[Row], numeric: list[int]) -> tuple[list[str], int]:
+def _header(above: list[Row], numeric: list[int], widest: int) -> tuple[list[str], int]:
     """The names of the columns, and the index of the row after them."""
     rows = [_texts(row, max(numeric) + 1) for row in above]
 
@@ -79,9 +83,9 @@ def _header(above: list[Row], numeric: list[int]) -> tuple[list[str], int]:
     known, best = max(map(merit, range(len(rows))), default=(-1, 0))
     if known <= 0:
         best = len(rows) - 1 - (len(rows) > 1 and _is_units(rows[-1]))
-        if best < 0 or not _heads(rows[best], numeric) or is_comment(above[best]):
+        if best < 0 or not _heads(rows[best], numeric, widest) or is_comment(above[best]):
             return [], len(rows)
-    elif known == 1 and not _heads(rows[best], numeric) and len(rows[best]) != max(numeric) + 1:
+    elif known == 1 and not _heads(rows[best], numeric, widest) and len(rows[best]) != max(numeric) + 1:
         return [], len(rows)  # a title that happens to hold a word such as "time"
     if best + 1 < len(rows) and _is_units(rows[best + 1]):
         pairs = zip_longest(rows[best], rows[best + 1], fillvalue="")
@@ -89,10 +93,10 @@ def _header(above: list[Row], numeric: list[int]) -> tuple[list[str], int]:
     return rows[best], best + 1
 
 
-def _heads(row: list[str], numeric: list[int]) -> bool:
+def _heads(row: list[str], numeric: list[int], widest: int) -> bool:
     """Whether the row has text over each column of numbers."""
     named = all(index < len(row) and is_text(row[index]) for index in numeric)
-    return named and not _SETTING.match(row[0]) and len(row) <= max(numeric) + 1
+    return named and not _SETTING.match(row[0]) and len(row) <= widest
 
 
 def _is_units(row: list[str]) -> bool:

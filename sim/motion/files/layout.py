@@ -47,7 +47,7 @@ def find_layout(table: Table, options: FileOptions, surrogate: bool) -> Layout:
     time = stated.pop("time", None)
     filled = [column for column in table.columns if np.isfinite(column.values).any()]
     layout = _varian(table, filled) or _hexamotion(table, filled) or _markers(table) or _interact(table, filled)
-    layout = layout or _cirs(table)
+    layout = layout or _cirs(table, filled)
     if layout is None:
         time = time or _time_column(table, filled, options)
         others = [column for column in filled if column is not time]
@@ -56,11 +56,23 @@ def find_layout(table: Table, options: FileOptions, surrogate: bool) -> Layout:
             layout = replace(layout, notes=(*layout.notes, f"columns not read: {', '.join(unread[:12])}"))
     elif stated:
         layout = replace(layout, channels=stated, notes=())
-    layout = replace(layout, time=time or layout.time)
+    layout = replace(layout, time=time or layout.time, notes=(*layout.notes, *_empty_axes(table, layout, stated)))
     used = [column.number for column in (layout.time, *layout.channels.values()) if column]
     if twice := [column for column in used if used.count(column) > 1]:
         raise InputError(f"{table.path}: column {twice[0]} is used for two things. Correct 'columns'.")
     return layout
+
+
+def _empty_axes(table: Table, layout: Layout, stated: dict[str, Column]) -> list[str]:
+    """Notes on columns that name a channel and hold no numbers. Text there is a mistake, and so is an empty SI."""
+    notes = []
+    for column in table.columns if not stated else ():
+        if column.role in CHANNELS and column.role not in layout.channels and not np.isfinite(column.values).any():
+            table.numbers(column)
+            if column.role == "si" and layout.channels.keys() & AXES:
+                raise InputError(f"{table.path}: column {table.label(column)} is empty. Fill it, or remove it.")
+            notes.append(f"column {table.label(column)} is empty, and was left out")
+    return notes
 
 
 def _varian(table: Table, filled: list[Column]) -> Layout | None:
@@ -82,7 +94,7 @@ def _varian(table: Table, filled: list[Column]) -> Layout | None:
         raise InputError(
             f"{table.path}: Data_layout does not name an amplitude and a timestamp. Export the file again."
         )
-    factor = re.search(r"^scale_factor[ =,]+(.*)", lines, re.MULTILINE)
+    factor = re.search(r"^scale_factor[ =,]+([^,\n]*(?:,\d+)?)", lines, re.MULTILINE)
     scale = number(factor[1], "comma" if "," in factor[1] else "point") if factor else None
     if factor and not (scale and 0 < scale <= 1000):
         raise InputError(f"{table.path}: Scale_factor is not a positive number. It is 10 for amplitudes in cm.")
@@ -107,8 +119,8 @@ def _has_varian_shape(filled: list[Column]) -> bool:
 
 
 def _hexamotion(table: Table, filled: list[Column]) -> Layout | None:
-    titled = table.above and "".join(map(str, table.above[-1])).strip().lower() == "trajectory"
-    if not titled or len(filled) != 3:
+    titled = any("".join(map(str, row)).strip().lower() == "trajectory" for row in table.above)
+    if not titled or len(filled) != 3 or any(column.role or is_rising(column.values) for column in filled):
         return None
     note = "HexaMotion: took x, y and z as mm to the right, superior and anterior, every 20 ms"
     channels = dict(zip(AXES, filled, strict=True))
@@ -143,10 +155,10 @@ def _interact(table: Table, filled: list[Column]) -> Layout | None:
     return Layout("IntERAct", filled[0], channels, unit, None, "mm", positive=_INTERACT_POSITIVE, notes=(note,))
 
 
-def _cirs(table: Table) -> Layout | None:
-    if tuple(column.name.lower() for column in table.columns) != tuple(map(str.lower, CIRS_HEADER)):
+def _cirs(table: Table, filled: list[Column]) -> Layout | None:
+    channels = {str(column.role): column for column in filled}
+    if [column.name for column in table.columns] != list(CIRS_HEADER) or not {"time", "si"} <= channels.keys():
         return None
-    channels = {str(column.role): column for column in table.columns}
     return Layout("CIRS", channels.pop("time"), channels, length_unit="mm", notes=("CIRS: took positions as mm",))
 
 
@@ -168,9 +180,6 @@ def _time_column(table: Table, filled: list[Column], options: FileOptions) -> Co
 
 def _by_header(table: Table, time: Column | None, others: list[Column], surrogate: bool) -> Layout:
     named = {role: [column for column in others if column.role == role] for role in (*CHANNELS, "position")}
-    for column in table.columns:  # a column of text under the name of an axis is a mistake, not a still axis
-        if column.role in CHANNELS and not named[column.role] and column.unreadable.any():
-            table.numbers(column)
     roles = ["surrogate"] if surrogate and (named["surrogate"] or not named["si"]) else CHANNELS
     if channels := {role: _only(table, role, named[role]) for role in roles if named[role]}:
         if channels.keys() == {"surrogate"} and len(named["position"]) == 1 and not surrogate:
@@ -183,6 +192,9 @@ def _by_header(table: Table, time: Column | None, others: list[Column], surrogat
         note = "no header: took the columns as t, lr, si, ap"
         return Layout("table", time, dict(zip(AXES, others, strict=True)), notes=(note,))
     if not moving:
+        for column in table.columns:
+            if column.role:
+                table.numbers(column)
         raise InputError(f"{table.path} has no column of positions. Add one, under a header such as si_mm.")
     labels = [_spelled(table, column) for column in moving]
     example = zip(roles if surrogate else AXES if len(labels) > 2 else ("si", "ap"), labels, strict=False)

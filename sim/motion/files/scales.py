@@ -20,6 +20,7 @@ _SURELY_MM = 5.0  # as cm, this range would be more than breathing moves a targe
 _WIDEST_MM = 500.0
 _WIDEST_UNSCALED = 1e6
 _CLEAR_SKEW = 0.3
+_ENOUGH_SAMPLES = 200_000
 
 
 @dataclass(frozen=True)
@@ -117,7 +118,7 @@ def _positive(layout: Layout, options: FileOptions, name: str) -> tuple[str, Bas
 
 def lingers_high(heights: Floats) -> bool:
     """Free breathing lingers at exhale, so a signal that rises on inhaling is skewed upwards."""
-    seen = heights[np.isfinite(heights)]
+    seen = heights[np.isfinite(heights)][:_ENOUGH_SAMPLES]
     low, middle, high = np.percentile(seen, [2, 50, 98])
     deviations = np.clip(seen, low, high) - middle
     deviations -= deviations.mean()

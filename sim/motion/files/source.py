@@ -1,6 +1,6 @@
 """What the readers of text and of workbooks have in common."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Protocol, TypeVar
 
@@ -17,6 +17,7 @@ HEAD_ROWS = 1000
 """The header and the first row of numbers lie within this many rows."""
 
 NumberedRow = tuple[int, Row]
+Converters = dict[int, Callable[[str], float]]
 _Item = TypeVar("_Item")
 
 
@@ -33,8 +34,8 @@ class Block(Protocol):
 
     def rows(self) -> list[NumberedRow]: ...
 
-    def plain(self, mark: Mark) -> tuple[int, Floats] | None:
-        """The first row's number and all the values, if every row is nothing but plain numbers."""
+    def plain(self, mark: Mark, converters: Converters) -> tuple[int, Floats] | None:
+        """The first row's number and all the values, if the columns without a converter hold only plain numbers."""
 
 
 class Source(Protocol):
@@ -44,7 +45,8 @@ class Source(Protocol):
     last_row: int
     """The number of the last row that holds anything, or a little less."""
     usual_mark: Mark | None
-    keeps_empty_cells: bool
+    spaced: bool
+    """Whether spaces part the cells, so that an empty cell leaves no mark."""
     notes: tuple[str, ...]
 
     def blocks(self, start: int) -> Iterator[Block]:

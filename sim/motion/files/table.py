@@ -2,8 +2,10 @@
 
 import hashlib
 import math
+import re
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
+from functools import lru_cache, partial
 from pathlib import Path
 
 import numpy as np
@@ -15,12 +17,13 @@ from sim.limits import MAX_TRACE_BYTES
 from sim.motion.files.cells import Cell, Mark, Row, decimal_mark, is_clock, is_number, number, unit_in
 from sim.motion.files.heading import Heading, find_heading, is_comment
 from sim.motion.files.names import parse_name
-from sim.motion.files.source import Block, Source, Unstated, check_size
+from sim.motion.files.source import Block, Converters, Source, Unstated, check_size
 from sim.motion.files.text import TextSource
 from sim.motion.files.workbook import WorkbookSource
 
 _ZIP, _OLD_EXCEL = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
 _TEXTS_KEPT = 100
+_PLAIN = re.compile(r" *[-+]?[\d.,]+(e[-+]?\d+)? *", re.IGNORECASE)
 
 
 @dataclass(frozen=True, eq=False)
@@ -104,10 +107,11 @@ def read_table(
     """Reads a table. `preview` first gets the ends of a long file and its last row's number, to refuse it at once."""
     path = Path(path)
     source, sha256 = _open(path, sheet, decimal)
-    heading = find_heading(source.head)
+    heading = find_heading(source.head, source.spaced)
     if heading is None:
         raise InputError(
-            f"{path} has no rows of numbers. A trace has one row a sample, under a header such as time_s,si_mm."
+            f"{path} has no rows of numbers. A table has one row a sample and each number in a cell of its own, "
+            "under a header such as time_s,si_mm."
         )
     check_size(path, 1, heading.width)
     reader = _Reader(path, sha256, source, heading, decimal)
@@ -147,13 +151,21 @@ class _Reader:
         self.names = [parse_name(header) for header in self.headers]
         samples = [[row[index] for row in heading.sample if index < len(row)] for index in range(self.width)]
         own = [decimal or decimal_mark(cells) for cells in samples]
-        usual = max(filter(None, own), key=own.count, default=source.usual_mark)
+        commas = any("," in str(cell) for cells in samples for cell in cells if is_number(cell))
+        usual = max(filter(None, own), key=own.count, default=source.usual_mark if commas else None)
         self.marks = [mark or usual for mark in own]
         self.clocks = [2 * sum(map(is_clock, cells)) > len(cells) for cells in samples]
         self.units = [
             "s" if clock else name.unit or max(map(unit_in, cells), default="")
             for name, cells, clock in zip(self.names, samples, self.clocks, strict=True)
         ]
+        # NumPy gets the text with its decimal commas already turned into points.
+        self.converters: Converters = {
+            index: lru_cache(_TEXTS_KEPT)(partial(_value, mark=usual and "point", unit=self.units[index]))
+            for index, cells in enumerate(samples)
+            if not all(isinstance(cell, str) and _PLAIN.fullmatch(cell) for cell in cells)
+        }
+        self.remarks = [i for i in self.converters if not self.names[i].role and not any(map(is_number, samples[i]))]
         self.usual_length = min(self.width, int(np.median([len(row) for row in heading.sample])))
         self.texts: dict[tuple[int, int], str] = {}
         self.text_lines: list[int] = []
@@ -179,12 +191,16 @@ class _Reader:
         return Table(self.path, self.sha256, tuple(columns), lines, place, notes, self.heading.above, self.texts)
 
     def _plain(self, block: Block) -> tuple[NDArray[np.int64], Floats] | None:
-        marks = {mark or "point" for mark in self.marks}
-        plain = block.plain("comma" if "comma" in marks else "point")
-        if plain is None or plain[1].shape[1] != self.width:
+        """The block at NumPy's speed, or None if it needs more care."""
+        if len(self.converters) == self.width:
             return None
-        first, values = plain
-        values[np.isinf(values)] = np.nan
+        plain = block.plain("comma" if "comma" in self.marks else "point", self.converters)
+        if plain is None or plain[1].shape[1] < self.width or not np.isnan(plain[1][:, self.width :]).all():
+            return None
+        first, values = plain[0], plain[1][:, : self.width]
+        # Only the slower way keeps the text of a bad cell for the message, which a column of remarks can do without.
+        if np.isinf(values).any() and np.isinf(np.delete(values, self.remarks, axis=1)).any():
+            return None
         return first + np.arange(len(values)), values
 
     def _cell_by_cell(self, block: Block) -> tuple[NDArray[np.int64], Floats]:
@@ -211,12 +227,12 @@ class _Reader:
 
     def _fitted(self, line: int, row: Row) -> Row:
         """A row with too few or too many cells, at the table's width."""
-        if len(row) > self.width and is_number(row[0]) and any(map(is_number, row[self.width :])):
+        if len(row) > self.width and is_number(row[0]) and is_number(row[self.width]):
             raise InputError(
                 f"{self.path}, {self.source.place} {line}: numbers stand beyond the {self.width} columns of the table. "
                 "Give each column a name, and do not use the comma both between cells and in numbers."
             )
-        if len(row) < self.usual_length and not self.source.keeps_empty_cells:
+        if len(row) < self.usual_length and self.source.spaced:
             row = row[:1]  # nothing shows which of the other cells is the absent one
         return (row + [""] * self.width)[: self.width]
 
@@ -228,8 +244,13 @@ class _Reader:
                 return np.where(np.isinf(values), np.nan, values)
             except ValueError:
                 pass
-        read = {cell: number(cell, mark, unit) for cell in set(cells)}
-        return np.array([math.inf if read[cell] is None else read[cell] for cell in cells], dtype=float)
+        read = {cell: _value(cell, mark, unit) for cell in set(cells)}
+        return np.array([read[cell] for cell in cells], dtype=float)
+
+
+def _value(cell: Cell, mark: Mark | None, unit: str) -> float:
+    value = number(cell, mark, unit)
+    return math.inf if value is None else value
 
 
 def counted(count: int, noun: str) -> str:

@@ -4,6 +4,7 @@ import csv
 import io
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
@@ -14,7 +15,7 @@ from charset_normalizer import from_bytes
 from sim.arrays import Floats
 from sim.errors import InputError
 from sim.motion.files.cells import Mark, Row, is_number
-from sim.motion.files.source import HEAD_ROWS, Block, NumberedRow, check_size, spread
+from sim.motion.files.source import HEAD_ROWS, Block, Converters, NumberedRow, check_size, spread
 
 _SPACE = " "
 _DELIMITERS = ("\t", ";", "|", ",", _SPACE)
@@ -54,16 +55,27 @@ class _Lines:
             where = f"{self.path}, line {self.first + done}"
             raise InputError(f"{where}: a quotation mark is never closed. Close it or remove it.") from None
 
-    def plain(self, mark: Mark) -> tuple[int, Floats] | None:
-        text = self.text.rstrip()
-        if not text or (mark == "comma" and (self.delimiter == "," or "." in text)):
+    def plain(self, mark: Mark, converters: Converters) -> tuple[int, Floats] | None:
+        text, between = self.text, self.delimiter
+        if text.isspace() or (converters and "#" in text) or (mark == "comma" and (between == "," or "." in text)):
             return None
-        lines = (text.replace(",", ".") if mark == "comma" else text).split("\n")
-        try:
-            values = np.loadtxt(lines, delimiter=self.delimiter.strip(_SPACE) or None, comments=None, ndmin=2)
-        except ValueError:
-            return None
-        return (self.first, values) if len(values) == self.text.count("\n") else None
+        if mark == "comma":
+            text = text.replace(",", ".")
+        # NumPy refuses empty cells. It does so at the first one, which costs less than looking for one beforehand.
+        for attempt in (str, self._filled):
+            lines = attempt(text).split("\n")[:-1]
+            with suppress(ValueError):
+                values = np.loadtxt(
+                    lines, float, None, between.strip(_SPACE) or None, converters, ndmin=2, quotechar='"'
+                )
+                return (self.first, values) if len(values) == len(lines) else None
+        return None
+
+    def _filled(self, text: str) -> str:
+        between = self.delimiter
+        for after in (between, between, "\n") if between != _SPACE else ():
+            text = text.replace(between + after, f"{between}nan{after}")
+        return text
 
 
 class TextSource:
@@ -71,8 +83,7 @@ class TextSource:
     notes: tuple[str, ...] = ()
 
     def __init__(self, path: Path, data: bytes, decimal: Mark | None) -> None:
-        self._count = max(data.count(b"\n"), data.count(b"\r") - data.count(b"\r\r"))
-        check_size(path, self._count, 1)
+        check_size(path, data.count(b"\n"), 1)  # before the text takes up memory
         text = str(from_bytes(data, cp_isolation=_ENCODINGS, threshold=100).best() or "")
         if "\0" in text[:_BLOCK_CHARS].rstrip("\0"):
             raise InputError(f"{path} is neither text nor an .xlsx workbook. Save the trace as CSV or .xlsx.")
@@ -82,10 +93,10 @@ class TextSource:
         top = self._text[: self._line_end(_BLOCK_CHARS)]
         self._delimiter = _delimiter(top.split("\n", HEAD_ROWS)[:-1], decimal)
         self.head = list(islice(_Lines(path, 1, top, self._delimiter).each_row(), HEAD_ROWS))
-        check_size(path, self._count, max(len(row) for _, row in spread(self.head)))
         self.last_row = self._text.count("\n")
+        check_size(path, self.last_row, max(len(row) for _, row in spread(self.head)))
         self.usual_mark: Mark | None = "comma" if self._delimiter == ";" else None
-        self.keeps_empty_cells = self._delimiter != _SPACE
+        self.spaced = self._delimiter == _SPACE
 
     def blocks(self, start: int) -> Iterator[Block]:
         at = 0
@@ -125,16 +136,18 @@ def _delimiter(lines: list[str], decimal: Mark | None) -> str:
     sample = spread(lines)
     headed = bool(lines) and not any(character.isdigit() for character in lines[0])
 
-    def merit(delimiter: str) -> tuple[int, bool, int]:
+    def merit(delimiter: str) -> tuple[bool, int, bool, int]:
         def split(line: str) -> Row:
             return _spaced_cells(line) if delimiter == _SPACE else list(next(csv.reader([line], delimiter=delimiter)))
 
         rows = [split(line) for line in sample]
-        digits = sum(sum(map(str.isdigit, str(cell))) for row in rows for cell in row if is_number(cell))
+        numbers = [str(cell) for row in rows for cell in row if is_number(cell)]
         width = max(map(len, rows))
         # "0,5" is two numbers unless the header or the user says that it is one.
         fits = (headed and len(split(lines[0])) == width) or (decimal == "comma" and delimiter != ",")
-        return digits, fits, width
+        # A column of remarks may hold more digits than the table, but it is parted by spaces.
+        sure = len(numbers) > 1.5 * len(rows) and (delimiter in "\t;|" or (delimiter == "," and fits))
+        return sure, sum(map(str.isdigit, "".join(numbers))), fits, width
 
     present = [delimiter for delimiter in _DELIMITERS if any(delimiter in line for line in sample)]
     return max([*present, "\t"], key=merit) if present else "\t"

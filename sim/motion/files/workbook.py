@@ -15,7 +15,7 @@ from typing import Any
 from sim.errors import InputError, suggest
 from sim.limits import MAX_TRACE_BYTES
 from sim.motion.files.cells import Cell, Mark, is_blank, is_number
-from sim.motion.files.source import HEAD_ROWS, MAX_COLUMNS, Block, NumberedRow, Unstated, spread
+from sim.motion.files.source import HEAD_ROWS, MAX_COLUMNS, Block, Converters, NumberedRow, Unstated, spread
 
 _EXCEL_ROWS = 2**20
 _BLOCK_ROWS = 4096
@@ -34,14 +34,14 @@ class _Rows:
     def rows(self) -> list[NumberedRow]:
         return self.held
 
-    def plain(self, mark: Mark) -> None:
+    def plain(self, mark: Mark, converters: Converters) -> None:
         return None
 
 
 class WorkbookSource:
     place = "row"
     usual_mark: Mark | None = None
-    keeps_empty_cells = True
+    spaced = False
 
     def __init__(self, path: Path, data: bytes, sheet: int | str | None) -> None:
         self._path = path

@@ -1,0 +1,168 @@
+"""Puts the motion in one file, or in a target's file and a surrogate's, on one clock."""
+
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+
+from sim.errors import InputError
+from sim.motion.breathing import breaths_of
+from sim.motion.files.clock import DAY_S
+from sim.motion.files.cohort import is_surrogate
+from sim.motion.files.options import FileOptions, RecordedPatient
+from sim.motion.files.recording import Recording, read_recording
+from sim.motion.files.scales import lingers_high
+from sim.motion.files.source import Unstated
+from sim.motion.files.table import counted
+from sim.motion.trace import SI, Curve, Trace
+
+_ROWS_APART = 1.5  # one row's difference is fine, with room for a clock that jitters
+_CLEARLY_TOGETHER = 0.5
+_STEP_S = 0.4  # steps of this length owe little to drift or to noise
+
+
+@dataclass(frozen=True, eq=False)
+class Motion:
+    """What a patient's files hold, on one clock. Unlike a trace, it may be a surrogate alone."""
+
+    target: Curve | None
+    surrogate: Curve | None
+    notes: tuple[str, ...] = ()
+    recordings: tuple[Recording, ...] = ()
+
+    @property
+    def main(self) -> Curve:
+        """The target, or the surrogate where there is none."""
+        curve = self.target or self.surrogate
+        assert curve is not None
+        return curve
+
+    def trace(self) -> Trace:
+        if self.target is None:
+            problem = f"{self.recordings[0].path} holds only a surrogate, since no column is called si_mm or the like"
+            cure = "State how far the target moves in a breath."
+            raise _line_to_add(Unstated(f"{problem}. {cure}", ("amplitude", "15 mm")))
+        hashes = {recording.path.name: recording.sha256 for recording in self.recordings}
+        return Trace(self.target, self.surrogate, bool(self.recordings), self.notes, hashes)
+
+
+def read_motion(patient: RecordedPatient) -> Motion:
+    lone_surrogate = patient.amplitude_mm is not None or is_surrogate(patient.trace)
+    first = _read(patient.trace, patient, lone_surrogate, "patient")
+    recordings, target, surrogate, notes = [first], first.target, first.surrogate, []
+    if patient.surrogate:
+        second = _read(patient.surrogate, patient.surrogate_file, True, "patient.surrogate_file")
+        recordings.append(second)
+        surrogate = _paired(first, second, patient.align == "clock")
+        notes += [f"The surrogate is the one in {second.path.name}."] * bool(first.surrogate)
+    if patient.amplitude_mm is not None:
+        if target is not None or surrogate is None:
+            raise InputError(f"{first.path} holds the target's own motion. Remove 'amplitude' from the patient.")
+        target = _scaled_from(surrogate, patient.amplitude_mm, first.path)
+        notes.append(
+            f"The target is the surrogate scaled to {patient.amplitude_mm:g} mm a breath along SI. "
+            "The two agree perfectly, which flatters anything that infers one from the other."
+        )
+    elif target and surrogate:
+        notes += _check_signs(target, surrogate, recordings)
+    start_s = float(Motion(target, surrogate).main.times_s[0])
+    if start_s:
+        notes.append(f"Nothing was measured in the first {start_s:g} s: time 0 is the first measurement.")
+    target, surrogate = (curve and _from_zero(_shifted(curve, -start_s)) for curve in (target, surrogate))
+    notes += [_missing(name, c) for name, c in (("target", target), ("surrogate", surrogate)) if c and len(c.gaps_s)]
+    read = [f"{recording.path.name}: {note}." for recording in recordings for note in recording.notes]
+    return Motion(target, surrogate, (*read, *notes), tuple(recordings))
+
+
+def _read(path: Path, options: FileOptions, surrogate: bool, section: str) -> Recording:
+    try:
+        return read_recording(path, options, surrogate)
+    except Unstated as error:
+        raise _line_to_add(error, section) from None
+
+
+def _line_to_add(error: Unstated, section: str = "patient") -> InputError:
+    """The error, followed by the lines of a scenario that would settle it."""
+    if not error.choices:
+        return InputError(str(error))
+    lines = []
+    for key, value in error.choices:
+        outer, *inner = f"{section}.{key}".split(".")[1:]
+        for part in reversed(inner):
+            value = f"{{{part}: {value}}}"
+        lines.append(f"  {outer}: {value}")
+    setting = "{}.{}={}".format(section, *error.choices[0])
+    setting = f'"{setting}"' if " " in setting else setting
+    ask = "one of these lines" if len(lines) > 1 else "a line such as this"
+    return InputError("\n".join([str(error), f"Add {ask} under 'patient:', or pass it as --set {setting}", *lines]))
+
+
+def _paired(first: Recording, second: Recording, share_a_clock: bool) -> Curve:
+    """The second file's surrogate, on the clock of the first."""
+    if first.target is None:
+        raise InputError(f"{first.path} holds only a surrogate. Name it as 'surrogate', and the target as 'trace'.")
+    if second.surrogate is None:
+        raise InputError(f"{second.path} holds no surrogate. Call its column surrogate_mm.")
+    slack_s = _ROWS_APART * max(first.target.period_s, second.surrogate.period_s)
+    if abs(first.duration_s - second.duration_s) > slack_s:
+        one, other = (
+            f"{file.path} lasts {file.duration_s:g} s at {1 / curve.period_s:.4g} Hz"
+            for file, curve in ((first, first.target), (second, second.surrogate))
+        )
+        raise InputError(f"{one}, but {other}. Name two files of one recording, cut to the same stretch.")
+    late_s = second.start_s - first.start_s if share_a_clock else 0.0
+    if abs(late_s) > slack_s:
+        problem = f"{first.path} starts at {first.start_s:g} s, but {second.path} starts at {second.start_s:g} s"
+        if max(abs(first.start_s), abs(second.start_s)) > DAY_S:  # a date could identify the patient
+            problem = f"the clocks of {first.path} and {second.path} disagree, and at least one holds a date"
+        cure = "If their first rows were measured at the same moment, say so."
+        raise _line_to_add(Unstated(f"{problem}. {cure}", ("align", "start")))
+    return _shifted(second.surrogate, round(late_s, 6))
+
+
+def _check_signs(target: Curve, surrogate: Curve, files: list[Recording]) -> list[str]:
+    """Inhaling lowers the target and raises the surrogate, so two that rise together have a wrong sign."""
+    times_s = np.arange(0, target.times_s[-1], _STEP_S)
+    steps = [
+        np.diff(np.interp(times_s, curve.times_s, values))
+        for curve, values in ((target, target.values_mm[:, SI]), (surrogate, surrogate.values_mm))
+    ]
+    if steps[0] @ steps[1] <= _CLEARLY_TOGETHER * np.linalg.norm(steps[0]) * np.linalg.norm(steps[1]):
+        return []
+    problem = "The surrogate rises as the target moves superior, though inhaling raises it and moves a target inferior"
+    assumed = {r.channel: file for file in files for r in file.readings if r.positive_basis == "assumed"}
+    if "si" in assumed and ("surrogate" not in assumed or lingers_high(-target.values_mm[:, SI])):
+        message = f"{files[0].path}: {problem}. Say which way the target's numbers grow."
+        raise _line_to_add(Unstated(message, ("positive", "inferior"), ("positive", "superior")))
+    if "surrogate" in assumed and assumed["surrogate"] is files[-1]:
+        message = f"{files[-1].path}: {problem}. Say which way the surrogate's numbers grow."
+        section = "patient.surrogate_file" if len(files) > 1 else "patient"
+        raise _line_to_add(Unstated(message, ("positive", "exhale"), ("positive", "inhale")), section)
+    return [f"{problem}. Check both signs."]
+
+
+def _scaled_from(surrogate: Curve, amplitude_mm: float, path: Path) -> Curve:
+    """A target that moves inferior as the surrogate rises, by `amplitude_mm` in the median breath."""
+    found = breaths_of(surrogate)
+    if not len(found):
+        raise InputError(f"{path} holds no whole breath to scale to 'amplitude'. Use a longer recording.")
+    values_mm = np.zeros((len(surrogate.times_s), 3))
+    values_mm[:, SI] = (surrogate.values_mm.mean() - surrogate.values_mm) * amplitude_mm / np.median(found.ranges_mm)
+    return replace(surrogate, values_mm=values_mm)
+
+
+def _shifted(curve: Curve, by_s: float) -> Curve:
+    return Curve((curve.times_s + by_s).round(9), curve.values_mm, (curve.gaps_s + by_s).round(9)) if by_s else curve
+
+
+def _from_zero(curve: Curve) -> Curve:
+    """A curve holds its first value before its span, so a late start is marked as a gap from before time 0."""
+    if curve.times_s[0] <= 0:
+        return curve
+    return replace(curve, gaps_s=np.vstack([[-curve.period_s, curve.times_s[0]], curve.gaps_s]))
+
+
+def _missing(name: str, curve: Curve) -> str:
+    gaps_s = curve.gaps_s.clip(min=0)
+    amount = f"{counted(len(gaps_s), 'gap')} ({np.diff(gaps_s).sum():.4g} s in all, the first at {gaps_s[0, 0]:g} s)"
+    return f"The {name} has {amount}. Sensors report nothing there, and it is not scored."

@@ -1,0 +1,143 @@
+"""What a file leaves open, missing data, pairs, and lone surrogates."""
+
+import re
+import textwrap
+
+import numpy as np
+import pytest
+import yaml
+
+import sim
+from sim.errors import InputError
+from sim.motion.files import read_trace, trace_files
+from tests.traces import AP, LR, SI, SURROGATE, TARGET, TIMES_S, own_csv, read, save, text, vxp
+
+FRAMES = np.arange(len(SI))
+OPEN = {
+    "columns": text("time_s,X (mm),Y (mm),Z (mm)", TIMES_S, LR, SI, AP),
+    "columns.si": text("time_s,Sup/Inf (mm),LNG (mm)", TIMES_S, SI, AP),
+    "length_unit": text("time,SI", TIMES_S, SI / 10),
+    "positive": text("time_s,position_mm", TIMES_S, -SI),
+    "rate": text("si_mm", SI),
+    "decimal": text("time_ms\tsi_mm", 200 * FRAMES, [f"{v + 20:.3f}".replace(".", ",") for v in SI], between="\t"),
+}
+
+
+@pytest.mark.parametrize("key", OPEN)
+def test_what_is_open_is_settled_by_the_line_that_the_error_shows(tmp_path, key):
+    with pytest.raises(InputError, match=f'--set "?patient.{key}=') as error:
+        read(tmp_path, OPEN[key])
+    line = re.findall(r"^  .*", str(error.value), re.MULTILINE)[-1 if key == "length_unit" else 0]
+    si_mm = read(tmp_path, OPEN[key], **yaml.safe_load(line)).target.values_mm[:, 1]
+    assert si_mm - si_mm[0] == pytest.approx(SI - SI[0])
+
+
+def test_a_scenario_overrules_the_file(tmp_path):
+    content = text("time_s,lr_mm,si_mm", 1000 * TIMES_S, SI / -10, LR)
+    motion = read(tmp_path, content, columns={"si": 2}, time_unit="ms", length_unit="cm", positive="inferior")
+    assert motion.target.times_s == pytest.approx(TIMES_S)
+    assert motion.target.values_mm == pytest.approx(TARGET * [0, 1, 0])
+
+
+def test_what_is_assumed_or_left_out_is_in_the_notes(tmp_path):
+    notes = " ".join(read(tmp_path, text("time,SI,quality", TIMES_S + 7, SI, LR)).notes)
+    for words in ("time in s", "si in mm", "superior as positive", "not read: quality", "does not start at 0"):
+        assert words in notes
+    assert read(tmp_path, own_csv()).notes == ()
+
+
+def test_a_named_axis_that_looks_upside_down_is_noted(tmp_path):
+    assert "check whether 'inferior' is positive" in read(tmp_path, text("time_s,si_mm", TIMES_S, -SI)).notes[0]
+
+
+def without(rows, spelling):
+    lines = own_csv().splitlines()
+    for row in rows:
+        lines[row + 1] = spelling.format(time=TIMES_S[row])
+    return "\n".join(lines)
+
+
+@pytest.mark.parametrize("spelling", ["", "{time},,,,", "{time},0,NaN,0,n/a", "{time},#N/A,1,1,-", "{time}"])
+def test_missing_data_is_never_bridged(tmp_path, spelling):
+    motion = read(tmp_path, without([50, 100, 101, 102], spelling))
+    for curve in (motion.target, motion.surrogate):
+        assert curve.gaps_s == pytest.approx(np.array([[9.8, 10.2], [19.8, 20.6]]))
+    assert np.isnan(motion.surrogate(np.array([9.8, 9.9, 20.2, 20.6]))).tolist() == [False, True, True, False]
+    assert "The target has 2 gaps" in " ".join(motion.notes)
+
+
+def test_a_clock_that_jitters_makes_no_gaps(tmp_path):
+    times_s = TIMES_S + np.random.default_rng(1).uniform(-0.045, 0.045, len(SI))
+    assert len(read(tmp_path, text("time_s,si_mm", times_s, SI)).target.gaps_s) == 0
+
+
+def test_a_frame_counter_shows_absent_frames(tmp_path):
+    target = read(tmp_path, text("frame,si_mm", np.delete(FRAMES, 50) + 1, np.delete(SI, 50)), rate="5 Hz").target
+    assert target.gaps_s == pytest.approx(np.array([[9.8, 10.2]]))
+
+
+def test_two_instruments_at_different_rates_may_share_a_table(tmp_path):
+    slow = [value if row % 2 == 0 and row != 100 else "" for row, value in enumerate(SI)]
+    motion = read(tmp_path, text("time_s,si_mm,surrogate_mm", TIMES_S, slow, SURROGATE))
+    assert motion.target.gaps_s == pytest.approx(np.array([[19.6, 20.4]]))
+    assert len(motion.surrogate.gaps_s) == 0
+
+
+def pair(folder, times_s=TIMES_S, heights_mm=SURROGATE, **options):
+    surrogate = save(folder, text("", times_s, heights_mm, between=" "), "belt.txt")
+    return read(folder, text("time_s,si_mm", TIMES_S, SI), surrogate=surrogate, **options)
+
+
+def test_a_pair_may_differ_by_one_row_and_the_absent_one_is_missing(tmp_path):
+    assert pair(tmp_path, TIMES_S[:-1], SURROGATE[:-1]).trace().duration_s == pytest.approx(59.8)
+    late = pair(tmp_path, TIMES_S[1:], SURROGATE[1:]).surrogate
+    assert late(TIMES_S[:3]) == pytest.approx([np.nan, *SURROGATE[1:3]], nan_ok=True)
+
+
+def test_a_pair_of_different_lengths_is_refused_with_both(tmp_path):
+    with pytest.raises(InputError, match=r"trace.csv lasts 60 s at 5 Hz, but .*belt.txt lasts 59.6 s"):
+        pair(tmp_path, TIMES_S[:-2], SURROGATE[:-2])
+
+
+def test_a_pair_on_different_clocks_is_refused_until_aligned(tmp_path):
+    with pytest.raises(InputError, match=r"(?s)starts at 0 s, but .* starts at 30 s.*align: start"):
+        pair(tmp_path, TIMES_S + 30)
+    assert pair(tmp_path, TIMES_S + 30, align="start").surrogate(TIMES_S) == pytest.approx(SURROGATE)
+
+
+def test_a_surrogate_that_falls_on_inhaling_must_say_so(tmp_path):
+    with pytest.raises(InputError, match=re.escape("surrogate_file: {positive: exhale}")):
+        pair(tmp_path, heights_mm=-SURROGATE)
+    stated = pair(tmp_path, heights_mm=-SURROGATE, surrogate_file={"positive": "exhale"})
+    assert stated.surrogate.values_mm == pytest.approx(SURROGATE)
+
+
+def test_a_lone_surrogate_needs_an_amplitude_and_a_target_refuses_one(tmp_path):
+    with pytest.raises(InputError, match="  amplitude: 15 mm"):
+        read(tmp_path, vxp()).trace()
+    si_mm = read(tmp_path, vxp(), amplitude="18 mm").trace().target.values_mm[:, 1]
+    assert si_mm - si_mm[0] == pytest.approx(-3 * SURROGATE, abs=0.05)
+    with pytest.raises(InputError, match="Remove 'amplitude'"):
+        read(tmp_path, text("time_s,si_mm", TIMES_S, SI), amplitude="18 mm")
+
+
+def test_a_scenario_runs_on_a_varian_file_and_holds_the_beam_where_the_marker_is_lost(tmp_path):
+    save(tmp_path, vxp(flags=dict.fromkeys(range(200, 240), -1)), "rpm.vxp")
+    scenario = """
+        training: 20 s
+        patient: {trace: rpm.vxp, amplitude: 12 mm}
+        sensors: {mr: {rate: 5 Hz}}
+        predictor: none
+        gating: {signal: si}
+    """
+    result = sim.run(sim.load(save(tmp_path, textwrap.dedent(scenario), "rpm.yaml")))
+    assert any(40 < hold.start_s < 41.5 and hold.end_s > 48 for hold in result.holds)
+    assert "lost in 40 rows" in " ".join(result.notes)
+
+
+def test_a_folder_lists_traces_and_each_finds_its_surrogate(tmp_path):
+    for name in ("b.txt", "a.csv", "README.txt", ".hidden.csv", "~$a.xlsx", "plan.pdf"):
+        save(tmp_path, text("time_s,si_mm", TIMES_S, SI), name)
+    save(tmp_path, text("", TIMES_S, SURROGATE), "b_resp.txt")
+    assert [path.name for path in trace_files(tmp_path)] == ["a.csv", "b.txt"]
+    assert read_trace(tmp_path / "b.txt").sha256.keys() == {"b.txt", "b_resp.txt"}
