@@ -1,0 +1,42 @@
+"""Merges the frames of a fast sensor, so that the network's cost does not grow with the rate."""
+
+import math
+from typing import Any
+
+_SHORTEST_STEP_S = 0.095
+_LONGEST_STEP_S = 0.34
+
+
+class Blocks:
+    """Fits a line to each block of frames. A value is a number or an array."""
+
+    def __init__(self, period_s: float) -> None:
+        self.frames = math.ceil(_SHORTEST_STEP_S / period_s)
+        self.period_s = self.frames * period_s
+        self._full_s = (self.frames - 1.5) * period_s
+        self._first_s = -math.inf
+        self._block: list[tuple[float, Any, Any]] = []
+
+    def add(self, time_s: float, value: Any, seen: Any = 1.0) -> tuple[float, Any, Any] | None:
+        """The middle, mean and slope of a block that this frame completes. Where `seen` is 0, `value` must be too."""
+        if time_s - self._first_s > 2 * self.period_s or not self._block:
+            self._first_s, self._block = time_s, []
+        age_s = time_s - self._first_s
+        self._block.append((age_s, value, seen))
+        if age_s < self._full_s:
+            return None
+        middle_s = sum([frame[0] for frame in self._block]) / len(self._block)
+        count, total, moment, spread = 1e-12, 0.0, 0.0, 1e-9
+        for age_s, value, seen in self._block:
+            count, total = count + seen, total + value
+        mean = total / count
+        for age_s, value, seen in self._block:
+            moment = moment + (age_s - middle_s) * (value - seen * mean)
+            spread = spread + (age_s - middle_s) ** 2 * seen
+        self._block = []
+        return self._first_s + middle_s, mean, moment / spread
+
+
+def step_for(period_s: float) -> float:
+    """The network's time step, when a sensor with this period sets the pace."""
+    return Blocks(period_s).period_s / math.ceil(period_s / _LONGEST_STEP_S)

@@ -1,0 +1,123 @@
+"""Learns what the network gets wrong for this patient, from the last images of all three axes."""
+
+import math
+from functools import lru_cache
+
+import numpy as np
+
+from sim.arrays import Floats
+from sim.predictors.fusion.curves import LEADS_S, through
+
+_WINDOW = 32
+_TURNS = 14
+_REFIT_EVERY = 8
+_FILLING_S = 4.0
+_MEMORY_IMAGES = 750
+_PENALTY = 30.0
+# The sizes of the terms, which set how freely each is weighted.
+_LEVEL, _NETWORK, _CONSTANT, _SURROGATE = 0.4, 1.5, 0.3, 0.5
+_TURN_S = 0.8
+_FADING_S = 2.0
+_ORDINARY = 0.7  # errors beyond this many SDs count by their size, not by its square
+
+
+class Regression:
+    """A ridge regression on evenly spaced images, with one output for each axis and each image to come."""
+
+    def __init__(self, period_s: float, needed_s: float) -> None:
+        self.period_s = period_s
+        self._steps = max(2, math.ceil(min(needed_s + period_s, LEADS_S[-1]) / period_s - 1e-6))
+        self._needed = min(round(needed_s / period_s + 0.499), self._steps) - 1
+        self._basis = _basis(period_s)
+        self._history = np.zeros((_WINDOW, 4))
+        self._every = max(2, min(_REFIT_EVERY, round(_FILLING_S / period_s)))
+        self._later = np.arange(self._every)[:, None] + np.arange(1, self._steps + 1)
+        size, kept = 4 * len(self._basis) + 4, self._every + self._steps
+        self._terms = np.zeros((kept, size))
+        self._ahead_mm = np.zeros((kept, self._steps, 3))
+        self._positions_mm = np.zeros((kept, 3))
+        self._sds_mm = np.ones(kept)
+        self._moments = np.zeros((size, size + 3 * self._steps))
+        self._weights = np.zeros((size, 3 * self._steps))
+        self._penalty = _PENALTY * np.eye(size)
+        self._row = 0
+        self._latest_s = self._unbroken_s = -math.inf
+
+    def add(
+        self,
+        time_s: float,
+        position_mm: Floats,
+        height_mm: float,
+        origin_s: float,
+        network_mm: Floats,
+        widths_mm: Floats,
+        scale_mm: float,
+    ) -> Floats | None:
+        """The correction to the network's forecast at this image, or None if the image is not one of the series."""
+        periods = min((time_s - self._latest_s) / self.period_s, 1e6)
+        if periods < 0.95:
+            return None
+        missed, history = round(periods) - 1, self._history
+        if abs(periods - missed - 1) > 0.05 or missed > min(self._steps, 2) or (missed and not self._row):
+            self._unbroken_s, self._row = time_s, 0
+            history[:, :3], history[:, 3] = position_mm, _SURROGATE * height_mm
+        elif missed:
+            for guess_mm in self._ahead_mm[self._row - 1, :missed].copy():
+                self._shift(guess_mm, (history[0, 3] / _SURROGATE + height_mm) / 2)
+                self._terms[self._row] = 0.0
+                self._close(guess_mm)
+        self._latest_s = time_s
+        self._shift(position_mm, height_mm)
+        to_steps, to_leads = _matrices(round(1000 * (time_s - origin_s)), self.period_s, self._steps)
+        terms = self._terms[self._row]
+        ahead_mm = to_steps.dot(network_mm, self._ahead_mm[self._row])
+        if time_s < self._unbroken_s + _FILLING_S:
+            terms[:] = 0.0
+        else:
+            self._basis.dot(history, terms[:-4].reshape(-1, 4))
+            terms[-4:-1], terms[-1] = _NETWORK * (ahead_mm[self._needed] - position_mm), _CONSTANT
+        width_mm = math.hypot(*to_steps[self._needed].dot(widths_mm).tolist())
+        self._sds_mm[self._row] = math.sqrt(0.14 * width_mm * scale_mm)
+        correction_mm: Floats = to_leads.dot(terms.dot(self._weights).reshape(-1, 3))
+        self._close(position_mm)
+        return correction_mm
+
+    def _shift(self, position_mm: Floats, height_mm: float) -> None:
+        history = self._history
+        history[1:] = history[:-1]
+        history[0, :3], history[0, 3] = position_mm, _SURROGATE * height_mm
+
+    def _close(self, position_mm: Floats) -> None:
+        self._positions_mm[self._row] = position_mm
+        self._row += 1
+        if self._row == len(self._terms):
+            self._refit()
+            for table in (self._terms, self._ahead_mm, self._positions_mm, self._sds_mm):
+                table[: self._steps] = table[self._every :]
+            self._row = self._steps
+
+    def _refit(self) -> None:
+        """Take in the examples whose every horizon has now been seen."""
+        count, size = self._every, len(self._penalty)
+        terms, sds_mm = self._terms[:count], self._sds_mm[:count]
+        errors_mm = (self._positions_mm[self._later] - self._ahead_mm[:count]).reshape(count, -1)
+        left_mm = (errors_mm - terms.dot(self._weights))[:, 3 * self._needed : 3 * self._needed + 3]
+        trust = 1 / (sds_mm * np.maximum(np.sqrt(np.vecdot(left_mm, left_mm)), _ORDINARY * sds_mm))
+        self._moments *= 1 - count / _MEMORY_IMAGES
+        self._moments += (terms.T * trust).dot(np.concatenate([terms, errors_mm], axis=1))
+        self._weights = np.linalg.solve(self._moments[:, :size] + self._penalty, self._moments[:, size:])
+
+
+def _basis(period_s: float) -> Floats:
+    """From a history, newest first, to its level, its speed and its second differences, which fade with age."""
+    lags = np.eye(_WINDOW)
+    sizes = min(_TURN_S / period_s, 6.0) * np.exp(-period_s * np.arange(1, _TURNS + 1) / _FADING_S)
+    turns = sizes[:, None] * np.diff(lags, 2, axis=0)[:_TURNS]
+    return np.vstack([_LEVEL * (lags[0] - 1 / _WINDOW), lags[0] - lags[1], turns])
+
+
+@lru_cache(maxsize=256)
+def _matrices(offset_ms: int, period_s: float, steps: int) -> tuple[Floats, Floats]:
+    """From a forecast to the images to come, and back. Nothing is corrected up to the image itself."""
+    knots_s = offset_ms / 1000 + period_s * np.arange(-1, steps + 1)
+    return through(LEADS_S, knots_s[2:]), through(knots_s, LEADS_S.clip(knots_s[1]))[:, 2:]
