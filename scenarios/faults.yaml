@@ -10,6 +10,7 @@ faults:
   - {at: 120 s, for: 5 s, delay: mr, by: 1 s}
 expect:
   gating_accuracy_pct: ">= 85"
+  missed_gates: "<= 8"
   holds: "== 3"
   fault_held_after_s: "<= 1"
   fault_off_target_s: "<= 0.5"

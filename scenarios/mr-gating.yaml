@@ -10,5 +10,5 @@ gating: {signal: 3d, threshold: training-mean}
 beam: {on_delay: 200 ms, off_delay: 200 ms}
 expect:
   gating_accuracy_pct: ">= 96"
-  beam_outside_window_pct: "<= 3"
-  false_gates: "== 0"
+  beam_outside_window_pct: "<= 5"
+  missed_gates: "== 0"

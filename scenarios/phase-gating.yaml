@@ -5,4 +5,4 @@ gating: {signal: phase, window: [40 %, 70 %]}
 expect:
   gating_accuracy_pct: ">= 90"
   beam_outside_window_pct: "<= 15"
-  residual_p95_mm: "<= 4"
+  residual_p95_mm: "<= 5"

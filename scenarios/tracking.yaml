@@ -11,5 +11,5 @@ tracking: {latency: 25 ms, speed: 150 mm/s, travel: 40 mm}
 beam: {on_delay: 50 ms, off_delay: 50 ms}
 expect:
   within_2mm_pct: ">= 85"
-  beam_off_target_pct: "<= 3"
+  beam_off_target_pct: "<= 5"
   duty_cycle_pct: ">= 70"

@@ -32,7 +32,8 @@ def prepare(scenario: Scenario, trace: Trace | None) -> tuple[Scenario, Trace]:
     _check_size(scenario, duration_s)
     if duration_s > trace.duration_s + 1e-6:
         lengths = f"it is {duration_s:g} s, but the recording lasts {trace.duration_s:g} s"
-        raise scenario.problem("duration", f"{lengths}: shorten it, or remove it to use the whole recording")
+        cure = "shorten it, or use the whole recording by removing it (--set duration=null)"
+        raise scenario.problem("duration", f"{lengths}: {cure}")
     if scenario.training_s >= duration_s:
         raise scenario.problem("training", f"it leaves nothing of the run's {duration_s:g} s to score: shorten it")
     if scenario.sensors.ir and trace.surrogate is None:

@@ -20,7 +20,7 @@ class Check(_Model):
 
     metric: str
     condition: str
-    value: float | None
+    value: float | int | None
     met: bool
 
 
@@ -54,9 +54,9 @@ class Change(_Model):
     """One metric beside a stored run's."""
 
     metric: str
-    stored: float | None
-    now: float | None
-    change: float | None
+    stored: float | int | None
+    now: float | int | None
+    change: float | int | None
     tolerance: float | None
     regressed: bool
 

@@ -1,7 +1,7 @@
 """`hil run`. What only an option needs is imported only for it, so that a plain run starts quickly."""
 
-import signal
 import sys
+from collections import deque
 from collections.abc import Callable
 from contextlib import ExitStack
 from functools import partial
@@ -10,6 +10,7 @@ from typing import Annotated
 
 import typer
 
+from hil.cli.playing import on_phantom, simulated
 from hil.cli.summary import summary, tally
 from hil.cli.terminal import (
     JsonOption,
@@ -19,12 +20,10 @@ from hil.cli.terminal import (
     console,
     errors,
     json_lines,
-    progress_bar,
 )
 from sim.errors import Fault, InputError
 from sim.result import EXIT_STATUS, Result
-from sim.running import run
-from sim.scenario.loading import load, scenario_files
+from sim.scenario.loading import draft, scenario_files
 from sim.scenario.model import Scenario
 
 _PHANTOM_RUNS = Path("runs")
@@ -60,23 +59,25 @@ def command(
     save = _saver(out or (_PHANTOM_RUNS if phantom else None), nested=len(paths) > 1 or out is None)
     results: list[Result] = []
     refused: list[tuple[str, str]] = []
+    waiting = deque(paths)
     statuses = {0}
     with ExitStack() as stack:
         if junit:
             from sim.report.junit import check_junit, write_junit
 
             check_junit(junit)
-            stack.callback(write_junit, results, junit, refused)
+            stack.callback(lambda: write_junit(results, junit, refused + [(path.stem, "not run") for path in waiting]))
         emit = stack.enter_context(json_lines()) if as_json else None
-        loader = partial(load, patient=patient, predictor=predictor, set=settings or ())
-        for path in paths:
+        read = partial(draft, patient=patient, predictor=predictor, set=settings or ())
+        # Nothing moves until every file is sound.
+        checked = {path: Scenario.from_data(*read(path)) for path in paths if phantom}
+        while waiting and not (phantom and max(statuses) > 1):
+            path = waiting[0]
             try:
-                if phantom and not results:
-                    list(map(loader, paths))  # nothing moves until every file is sound
-                scenario = loader(path)
-                if baseline and any(scenario.name == earlier.name for earlier in results):
-                    raise scenario.problem("name", "a baseline is found by name, and this one is taken: choose another")
-                result = judge(_play(scenario, phantom) if phantom else _simulate(scenario))
+                result = on_phantom(checked[path], phantom) if phantom else simulated(read(path))
+                if baseline and any(result.name == earlier.name for earlier in results):
+                    raise InputError(f"{path}: a baseline is found by name, and '{result.name}' is taken: rename it")
+                result = judge(result)
                 results.append(result.model_copy(update={"recorded": None}))
                 statuses.add(EXIT_STATUS[result.outcome])
                 try:
@@ -87,26 +88,10 @@ def command(
                 print(f"error: {error}", file=sys.stderr)
                 refused.append((path.stem, str(error)))
                 statuses.add(3 if isinstance(error, Fault) else 2)
-            if phantom and max(statuses) > 1:
-                break
+            waiting.popleft()
     if len(paths) > 1 and not as_json:
         console.print(tally(results, len(paths)))
     raise typer.Exit(max(statuses))
-
-
-def _simulate(scenario: Scenario) -> Result:
-    with progress_bar(scenario.name) as progress:
-        return run(scenario, progress=progress)
-
-
-def _play(scenario: Scenario, port: str) -> Result:
-    from hil.bench import open_bench
-
-    for name in signal.Signals.__members__.keys() & {"SIGTERM", "SIGHUP", "SIGBREAK"}:
-        if signal.getsignal(signal.Signals[name]) == signal.SIG_DFL:
-            signal.signal(signal.Signals[name], signal.default_int_handler)  # as on Ctrl-C, the run is saved
-    with open_bench(port, live=sys.stderr.isatty()) as bench:
-        return run(scenario, bench=bench)
 
 
 def _judge(baseline: Path | None, tolerances: list[str]) -> Callable[[Result], Result]:

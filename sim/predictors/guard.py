@@ -15,7 +15,7 @@ from sim.plugins import describe
 from sim.predictors.contract import Context, Observation
 from sim.scenario.model import Scenario
 
-_LONG_CALLS = 6  # starting and training may take this many times `hang_after`
+LONG_CALLS = 6  # starting and training may take this many times `hang_after`
 _LARGEST_MM = 1e9
 
 
@@ -119,7 +119,7 @@ class Guard:
         if self.fault is not None:
             return 0.0
         usual_s = self.limit_s
-        self.limit_s = max(_LONG_CALLS * usual_s, getattr(self._predictor, "training_limit_s", 0))
+        self.limit_s = max(LONG_CALLS * usual_s, getattr(self._predictor, "training_limit_s", 0))
         self.busy_since = began = perf_counter()
         try:
             call()

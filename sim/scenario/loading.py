@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from sim import limits
 from sim.errors import InputError, suggest
@@ -13,6 +13,13 @@ from sim.scenario.problems import located
 from sim.scenario.reading import Origins
 
 
+class Draft(NamedTuple):
+    """A scenario's values before they are checked, and where each was given. No plug-in has been imported yet."""
+
+    data: dict[str, Any]
+    origins: Origins
+
+
 def load(
     scenario: str | Path, patient: str | Path | None = None, predictor: str | None = None, set: Iterable[str] = ()
 ) -> Scenario:
@@ -20,6 +27,10 @@ def load(
 
     This runs the code of a plug-in that the scenario names, and no other.
     """
+    return Scenario.from_data(*draft(scenario, patient, predictor, set))
+
+
+def draft(scenario: str | Path, patient: str | Path | None, predictor: str | None, set: Iterable[str]) -> Draft:
     data, origins = read_layers(scenario)
     changes: dict[str, Any] = {}
     for key, value in (("patient", patient), ("predictor", predictor)):
@@ -30,14 +41,14 @@ def load(
         key, value = parse_setting(setting)
         changes[key] = value
         origins[merging.key_path(key)] = f"--set {setting}"
-    return Scenario.from_data(merging.apply(data, changes), origins)
+    return Draft(merging.apply(data, changes), origins)
 
 
-def read_layers(name: str | Path) -> tuple[dict[str, Any], Origins]:
-    """The values of a file or a bundled name, with all that it extends. They are not checked yet."""
+def read_layers(name: str | Path) -> Draft:
+    """The values of a file or a bundled name, with all that it extends."""
     path = _find(name, Path())
     data, origins = _layers(path, [])
-    return {"name": path.stem} | data, origins | {(): str(path)}
+    return Draft({"name": path.stem} | data, origins | {(): str(path)})
 
 
 def parse_setting(setting: str) -> tuple[str, Any]:

@@ -37,6 +37,8 @@ def locate(name: str, folder: Path) -> Path:
 def _patient(name: str, folder: Path) -> dict[str, Any]:
     if name.lower() in PRESETS:
         return {"virtual": name.lower()}
+    if locate(name, folder).is_dir():
+        raise InputError(f"the patient '{name}' is a folder: name one file, or use hil compare or sweep --patients")
     if not locate(name, folder).is_file():
         raise InputError(f"the patient '{name}' is neither a file nor a preset. {suggest(name, PRESETS)}")
     return patient_for(locate(name, folder)).model_dump(mode="json", exclude_defaults=True)

@@ -90,6 +90,15 @@ def test_a_bad_a_failing_and_a_hung_case_do_not_stop_the_others(hil, folder, tmp
     assert json.loads((tmp_path / "saved/hung/result.json").read_bytes())["outcome"] == "fault"
 
 
+@pytest.mark.parametrize("disaster", ["os._exit(0)", "os.abort()", "re.fullmatch('(a+)+b', 'a' * 99)"])
+def test_a_predictor_that_takes_its_process_with_it_costs_one_scenario(hil, folder, disaster):
+    plugin(folder, f"import os, re\nclass Mine:\n  def observe(self, o): {disaster}\n  def forecast(self, t): pass")
+    (folder / "bad.yaml").write_text("extends: good.yaml\npredictor: mine.py:Mine\ninterlocks: {hang_after: 0.5 s}\n")
+    done = hil("run", folder, "--json", status=3)
+    assert [line["name"] for line in lines(done)] == ["good", "late"]
+    assert "bad.yaml: the run's process ended: the predictor crashed" in done.stderr
+
+
 def test_a_baseline_fails_a_regression_that_the_expectations_allow(hil, folder):
     good, worse = folder / "good.yaml", ["--set", "sensors.mr.noise=1mm"]
     hil("run", good, "--out", "base")
