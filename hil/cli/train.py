@@ -30,7 +30,6 @@ def command(
     """Train a predictor's weights on virtual patients, or on your own logs."""
     if (model := model.lower()) not in _MODELS:
         raise InputError(f"'{model}' has no weights to train. {suggest(model, _MODELS)}")
-    predictor_class(model)  # says how to install PyTorch, if that is needed
     files = [file for log in logs or () for file in (trace_files(log) if log.is_dir() else [log])]
     if out is None or out.is_dir():
         out = (out or Path()) / f"{model}.safetensors"
@@ -38,6 +37,7 @@ def command(
         raise InputError(f"{out} is one of the logs: name another file with --out")
     _check_free(out, force)
     check_out(out.parent)
+    predictor_class(model)  # says how to install PyTorch, if that is needed
     with tempfile.TemporaryDirectory() as folder, progress_bar(f"Training {model}") as progress:
         draft = Path(folder) / "weights.safetensors"
         import_module(f"sim.training.{model}").train(draft, files, progress)

@@ -1,23 +1,19 @@
 """The tracking paper's convolutional network, and its weights file."""
 
-import json
 from collections.abc import Iterable
 from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-import safetensors.torch
 import torch
-from safetensors import SafetensorError, safe_open
 from torch import Tensor, nn
 
 from sim.arrays import Floats
-from sim.errors import InputError
+from sim.predictors import stored
 from sim.predictors.correlation import CAMERA_HZ, Model, between
 
-FORMAT = 1
-REFERENCE = Path(__file__).parent / "weights" / "cnn.safetensors"
+REFERENCE = stored.shipped("cnn")
 
 HISTORY_S = np.arange(-719, 1) / CAMERA_HZ
 """When the 720 marker positions are taken, counted from the last."""
@@ -101,7 +97,7 @@ def detected(
 
 
 def folded(network: Network, summary: Summary) -> Model:
-    """`network(summary, ...)` averaged over the markers, as a few NumPy products. A call then costs a tenth as much.
+    """`network(summary, ...)` averaged over the markers, as a few NumPy products. That suits a call on each frame.
 
     In evaluation mode the layers between two rectifiers are affine, so their answers to unit inputs are their matrix.
     """
@@ -134,29 +130,13 @@ def folded(network: Network, summary: Summary) -> Model:
 
 
 def to_bytes(network: Network, trained_on: Iterable[str]) -> bytes:
-    """`trained_on` holds the SHA-256 of each recording that the network has learnt from."""
-    # One key, since safetensors writes several in an order that changes from run to run.
-    about = {"model": "cnn", "format": FORMAT, "trained_on": sorted(trained_on)}
-    return safetensors.torch.save(network.state_dict(), {"about": json.dumps(about)})
+    return stored.to_bytes("cnn", {name: array.numpy() for name, array in network.state_dict().items()}, trained_on)
 
 
 def load(path: Path) -> tuple[Network, frozenset[str]]:
     """The network in a file that `hil train cnn` wrote, and the hashes of the recordings that it has learnt from."""
-    cure = "Name a file that 'hil train cnn' wrote, or leave weights out."
-    if not path.is_file():
-        raise InputError(f"{path}: there is no such file. {cure}")
     with torch.random.fork_rng(devices=[]):
         network = Network()
-    try:
-        with safe_open(path, "pt") as file:
-            about = json.loads((file.metadata() or {}).get("about", "{}"))
-            if about.get("model") != "cnn":
-                raise InputError(f"{path} holds no weights for cnn. {cure}")
-            if about.get("format") != FORMAT:
-                raise InputError(f"{path} is not in weights format {FORMAT}: upgrade phantom-hil, or train again.")
-            network.load_state_dict({name: file.get_tensor(name) for name in network.state_dict()})
-    except (OSError, SafetensorError, RuntimeError, ValueError) as error:
-        raise InputError(f"{path} is damaged or is no safetensors file. {cure}") from error
-    if not all(weight.isfinite().all() for weight in network.state_dict().values()):
-        raise InputError(f"{path} holds weights that are not finite. {cure}")
-    return network.eval(), frozenset(about["trained_on"])
+    arrays, trained_on = stored.load("cnn", path, {name: array.shape for name, array in network.state_dict().items()})
+    network.load_state_dict({name: torch.tensor(array) for name, array in arrays.items()})
+    return network.eval(), trained_on

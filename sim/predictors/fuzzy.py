@@ -91,7 +91,8 @@ def _solved(system: Sugeno, inputs: Floats, targets: Floats) -> Sugeno:
     mean = np.full((rules, rules), 1 / rules)
     penalty = _RULE_PENALTY * np.kron(np.eye(rules) - mean, np.eye(width + 1))
     penalty += _SHARED_PENALTY * rows / rules * np.kron(mean, np.diag([1.0] * width + [0.0]))
-    return replace(system, consequents=np.linalg.solve(design.mT @ design + penalty, design.mT @ targets))
+    consequents = np.linalg.solve(design.mT @ design + penalty, design.mT @ targets)
+    return replace(system, consequents=consequents.astype(float))
 
 
 def _stepped(system: Sugeno, inputs: Floats, targets: Floats) -> Sugeno:

@@ -16,19 +16,22 @@ def tensor(values: Floats) -> Tensor:
 
 
 @contextmanager
-def repeatable(rng: np.random.Generator) -> Iterator[None]:
-    """Seeds PyTorch from `rng` and keeps it to one thread, which is also fastest for networks this small.
-
-    The caller's own random state and thread count come back afterwards.
-    """
+def one_thread() -> Iterator[None]:
+    """Networks this small gain nothing from threads, and on a busy machine a call would wait 100 ms for them."""
     threads = torch.get_num_threads()
     torch.set_num_threads(1)
     try:
-        with torch.random.fork_rng(devices=[]):
-            torch.default_generator.manual_seed(int(rng.integers(2**63)))
-            yield
+        yield
     finally:
         torch.set_num_threads(threads)
+
+
+@contextmanager
+def repeatable(rng: np.random.Generator) -> Iterator[None]:
+    """Seeds PyTorch from `rng`. The caller's own random state comes back afterwards."""
+    with one_thread(), torch.random.fork_rng(devices=[]):
+        torch.default_generator.manual_seed(int(rng.integers(2**63)))
+        yield
 
 
 class Adam:

@@ -6,7 +6,6 @@ from copy import deepcopy
 from itertools import product
 from typing import Annotated, NamedTuple
 
-import numpy as np
 import torch
 from pydantic import Field, StrictBool
 from torch import Tensor, nn
@@ -15,7 +14,6 @@ from torch.nn.functional import l1_loss
 from sim.arrays import Floats
 from sim.errors import InputError
 from sim.predictors import neural
-from sim.predictors.contract import Context
 from sim.predictors.frames import FramePredictor, Horizon, Lags
 
 _VALIDATION = 0.2  # of the training period, at its end
@@ -107,7 +105,7 @@ class Recurrent(FramePredictor):
     def ahead(self, recent: Floats) -> Floats | None:
         if self._network is None:
             return None
-        with torch.inference_mode():
+        with neural.one_thread(), torch.inference_mode():
             change = self._network(neural.tensor((recent - recent[-1])[None] / self._scale_mm))
         ahead_mm: Floats = recent[-1] + self._scale_mm * change.numpy()[0]
         return ahead_mm

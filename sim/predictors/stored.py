@@ -44,8 +44,9 @@ def load(model: str, path: Path, shapes: Mapping[str, tuple[int, ...]]) -> Store
             if about.get("format") != FORMAT:
                 raise InputError(f"{path} is not in weights format {FORMAT}: upgrade phantom-hil, or train again.")
             arrays = {name: file.get_tensor(name).reshape(shape) for name, shape in shapes.items()}
-    except (OSError, SafetensorError, ValueError) as error:
+            trained_on = frozenset(about["trained_on"])
+    except (OSError, SafetensorError, ValueError, AttributeError, KeyError, TypeError) as error:
         raise InputError(f"{path} is damaged or is no safetensors file. {cure}") from error
     if not all(np.isfinite(array).all() for array in arrays.values()):
         raise InputError(f"{path} holds weights that are not finite. {cure}")
-    return Stored(arrays, frozenset(about.get("trained_on", ())))
+    return Stored(arrays, trained_on)

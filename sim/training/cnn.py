@@ -6,7 +6,6 @@ from pathlib import Path
 
 import numpy as np
 
-
 from sim.arrays import Floats
 from sim.errors import InputError
 from sim.motion.files import read_trace

@@ -57,7 +57,8 @@ def _observed(trace: Trace, start_s: float, length_s: float, markers: Markers, r
     times_s = start_s + np.arange(int(length_s * CAMERA_HZ)) / CAMERA_HZ
     heights_mm = markers.heights(trace.surrogate, times_s).T
     heights_mm = heights_mm + rng.normal(0, rng.uniform(0, 0.1), heights_mm.shape)
-    intervals_s = rng.uniform(*np.sort(rng.uniform(*_INTERVALS_S, 2)), int(length_s / _INTERVALS_S[0]) + 1)
+    shortest_s, longest_s = np.sort(rng.uniform(*_INTERVALS_S, 2))
+    intervals_s = rng.uniform(shortest_s, longest_s, int(length_s / _INTERVALS_S[0]) + 1)
     frames = np.rint((np.cumsum(intervals_s) - intervals_s[0]) * CAMERA_HZ)
     frames = frames[frames < len(times_s)]
     positions_mm = trace.target(start_s + frames / CAMERA_HZ) + rng.normal(0, rng.uniform(0, 0.3), (len(frames), 3))
