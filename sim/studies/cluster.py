@@ -7,8 +7,8 @@ import re
 import tempfile
 import warnings
 from collections.abc import Iterator, Mapping
-from concurrent.futures import CancelledError
 from dataclasses import replace
+from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
@@ -30,51 +30,66 @@ _workers = Workers()
 def cluster(address: str) -> Iterator[Backend]:
     if find_spec("distributed") is None:
         raise InputError('--scheduler needs Dask. In the project\'s folder, run: pip install ".[cluster]"')
-    from distributed import Client, KilledWorker  # slow to import
+    from distributed.utils import silence_logging_cmgr  # slow to import
 
-    logging.getLogger("distributed").setLevel(logging.CRITICAL)  # its errors are reported here, without tracebacks
-    try:
-        client = Client(address, timeout=_CONNECT_S, set_as_default=False)
-    except (OSError, ValueError, RuntimeError) as error:
-        raise InputError(
-            f"--scheduler {address}: {error}. Give the address that `dask scheduler` prints, such as tcp://host:8786."
-        ) from None
-    contents: dict[tuple[str, str], Any] = {}
-
-    def submit(case: Case) -> Any:
-        files = {path: digest for path, digest in {**case.inputs.mentioned, **case.inputs.files}.items() if digest}
-        for path, digest in files.items():
-            if (path, digest) not in contents:
-                # A task, unlike scattered data, is made again when the worker that holds it is lost.
-                contents[path, digest] = client.submit(bytes, Path(path).read_bytes(), pure=False)
-        places = [(path, _place(path)) for path in (case.folder, case.inputs.import_from, *files) if path]
-        return client.submit(_run_sent, case, places, list(files), *map(contents.get, files.items()), pure=False)
-
-    def result(done: Any) -> Outcome:
+    # Dask logs a lost connection with tracebacks. It is reported here in one message.
+    with silence_logging_cmgr(logging.CRITICAL), _connect(address) as client, warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Sending large graph")
         try:
-            outcome: Outcome = done.result()
-        except KilledWorker:
-            return Outcome("fault", "Several Dask workers died while they ran it.")
-        return outcome
+            client.wait_for_workers(1, timeout=_FIRST_WORKER_S)
+        except TimeoutError:
+            raise InputError(f"--scheduler {address} has no worker: start one with `dask worker {address}`") from None
+        threads = sum(client.nthreads().values())
+        reported = _reported(address)
+        backlog = max(2 * threads, _SMALLEST_BACKLOG)
+        yield Backend(reported(partial(_submit, client, {})), reported(_result), threads, backlog)
+
+
+def _connect(address: str) -> Any:
+    from distributed import Client
+    from distributed.comm import get_address_host_port
 
     try:
-        with client, warnings.catch_warnings():
-            warnings.filterwarnings("ignore", "Sending large graph")
-            try:
-                client.wait_for_workers(1, timeout=_FIRST_WORKER_S)
-            except TimeoutError:
-                raise InputError(
-                    f"--scheduler {address} has no worker: start one with `dask worker {address}`"
-                ) from None
-            threads = sum(client.nthreads().values())
-            yield Backend(submit, result, threads, max(2 * threads, _SMALLEST_BACKLOG))
-    except (InputError, Fault):
+        get_address_host_port(address, strict=False)  # a client with a malformed address takes 20 s to give up
+        return Client(address, timeout=_CONNECT_S, set_as_default=False)
+    except (OSError, ValueError, RuntimeError) as error:
+        cure = "Give the address that `dask scheduler` prints, such as tcp://host:8786."
+        raise InputError(f"--scheduler {address}: {error}. {cure}") from None
+
+
+@contextlib.contextmanager
+def _reported(address: str) -> Iterator[None]:
+    try:
+        yield
+    except InputError:
         raise
-    except (Exception, CancelledError) as error:
+    except Exception as error:
+        cause = f"{type(error).__name__}: {error}".splitlines()[0].rstrip(".")
         raise Fault(
-            f"the cluster at {address} failed: {type(error).__name__}: {error}. Check that it runs, with phantom-hil "
-            "installed on the scheduler and each worker. With --out, the same command resumes."
+            f"the cluster at {address} failed: {cause}. Check that it runs, with phantom-hil installed on the "
+            "scheduler and each worker. With --out, the same command resumes."
         ) from None
+
+
+def _submit(client: Any, contents: dict[tuple[str, str], Any], case: Case) -> Any:
+    """`contents` holds the future of each file that has been sent."""
+    files = {path: digest for path, digest in {**case.inputs.mentioned, **case.inputs.files}.items() if digest}
+    for path, digest in files.items():
+        if (path, digest) not in contents:
+            # A task, unlike scattered data, is made again when the worker that holds it is lost.
+            contents[path, digest] = client.submit(bytes, Path(path).read_bytes(), pure=False)
+    places = [(path, _place(path)) for path in (case.folder, case.inputs.import_from, *files) if path]
+    return client.submit(_run_sent, case, places, list(files), *map(contents.get, files.items()), pure=False)
+
+
+def _result(done: Any) -> Outcome:
+    from distributed import KilledWorker
+
+    try:
+        outcome: Outcome = done.result()
+    except KilledWorker:
+        return Outcome("fault", "Several Dask workers died while they ran it.")
+    return outcome
 
 
 def _place(path: str) -> str:
@@ -85,7 +100,10 @@ def _place(path: str) -> str:
 
 def _run_sent(case: Case, places: list[tuple[str, str]], files: list[str], *contents: bytes) -> Outcome:
     """On a Dask worker: lay the files out as the user has them, for as long as the case runs."""
-    with tempfile.TemporaryDirectory(prefix="hil-", ignore_cleanup_errors=True) as root:
+    from distributed import get_worker
+
+    # Dask clears its own scratch folder, also after a worker was killed.
+    with tempfile.TemporaryDirectory(dir=get_worker().local_directory, ignore_cleanup_errors=True) as root:
         moved = {path: str(Path(root, place)) for path, place in places}
         Path(moved[case.folder]).mkdir(parents=True)
         for path, content in zip(files, contents, strict=True):

@@ -18,6 +18,7 @@ from typing import Any, NamedTuple
 
 from sim.errors import InputError
 from sim.studies.case import Case, Outcome
+from sim.watchdog import LOST
 
 # Ctrl-C reaches every process of the terminal, and it is the study's to handle.
 _PROGRAM = "import signal; signal.signal(signal.SIGINT, signal.SIG_IGN); from sim.studies.worker import serve; serve()"
@@ -63,8 +64,7 @@ class Workers:
                 raise answer
             outcome: Outcome = answer
             return outcome
-        cause = "crashed, ran out of memory or hung in native code"
-        return Outcome("fault", f"Its process ended twice, with status {process.returncode}: the predictor {cause}.")
+        return Outcome("fault", f"Its process ended twice, with status {process.returncode}: {LOST}.")
 
     def close(self) -> None:
         """Kill every process. A thread that waits for one then ends it."""

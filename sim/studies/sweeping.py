@@ -143,7 +143,7 @@ def _trend(metric: str, grid: Floats, place: int, axes: list[Axis], planned: Pla
     start, end = (wording.amount(metric, _mean(cases[:, index] * both, planned).mean) for index in (first, last))
     over = f", averaged over the other key{'s' * (len(axes) > 2)}" if len(axes) > 1 else ""
     return (
-        f"{name} goes from {start} at {axis.key} = {axis.labels[first]} to {end} at {axis.labels[last]}{over}: "
+        f"{name} {'ranges' if axis.unit is None else 'goes'} from {start} at {axis.key} = {axis.labels[first]} to {end} at {axis.labels[last]}{over}: "
         f"{wording.change(metric, change.mean, change.low, change.high)}."
     )
 
@@ -171,5 +171,11 @@ def _expectations(results: Results, variants: list[Variant]) -> list[Row]:
 
 def _where_met(rows: list[Row], variants: list[Variant]) -> str:
     met = [variant.label for row, variant in zip(rows, variants, strict=True) if row["met"] == row["traces"]]
-    where = "no setting" if not met else "every setting" if len(met) == len(rows) else wording.listed(met, "; and ")
-    return f"The scenario's expectations hold on every trace at {where}."
+    if not met:
+        return "At no setting does every trace meet the scenario's expectations."
+    where = (
+        "every setting"
+        if len(met) == len(rows)
+        else wording.listed([f"({each})" if ", " in each else each for each in met])
+    )
+    return f"Every trace meets the scenario's expectations at {where}."

@@ -8,6 +8,7 @@ from typing import Any, Unpack
 import numpy as np
 
 from sim import intervals
+from sim.arrays import Floats, Intervals
 from sim.errors import InputError
 from sim.result import Result
 from sim.scenario.delivery import Gating
@@ -30,6 +31,7 @@ _MOST_FINE = 12
 _EXHALE_BOUNDS_PCT = (0, 1, 15)  # open, just inside the training's deepest exhale, and clear of it
 _PHASE_CENTRES_PCT = (50, 60, 70)  # exhaling takes longer than inhaling, so end-exhale comes after 50 %
 _WIDEST_HOLD_MM = 10
+_MOMENTS = (np.arange(20_000) + 0.5) / 20_000  # spread evenly over the beam time, whatever its edges
 _FIGURES = ("duty_pct", "coverage_pct", "margin_mm")
 
 
@@ -45,14 +47,14 @@ class Parts:
         truth, window = Truth(result.record), result.record.window
         if window is None or not len(scored_s := truth.scored_s):
             raise InputError("the training leaves no time to score: shorten it")
-        elapsed_s = np.cumsum(np.column_stack([np.zeros(len(scored_s)), np.diff(scored_s)[:, 0]]))
-        split_s = float(np.interp(elapsed_s[-1] * self.split_pct / 100, elapsed_s, scored_s.ravel()))
+        split_s = float(_shares_of(scored_s, self.split_pct / 100))
         figures: Row = {"split_s": split_s, "window_low": window.low, "window_high": window.high}
         within_s = truth.within(self.margin_mm)
         for name, span_s in (("first", [0, split_s]), ("rest", [split_s, math.inf])):
             part_s = intervals.intersect(scored_s, intervals.rows(span_s))
             beam_s = intervals.intersect(truth.beam_s, part_s)
-            distances_mm = truth.distance_mm[truth.during(beam_s)]
+            moments_s = _shares_of(beam_s, _MOMENTS) if len(beam_s) else []
+            distances_mm = np.interp(moments_s, truth.times_s, truth.distance_mm)
             distances_mm = distances_mm[np.isfinite(distances_mm)]
             figures[f"{name}_duty_pct"] = share_pct(beam_s, part_s)
             figures[f"{name}_coverage_pct"] = share_pct(intervals.intersect(beam_s, within_s), beam_s)
@@ -62,6 +64,12 @@ class Parts:
     def covers(self, row: Row, part: str) -> bool:
         covered = (row.get(f"{part}_coverage_pct") or 0) >= self.coverage_pct - 1e-9
         return covered and _usable(row, part)
+
+
+def _shares_of(spans_s: Intervals, shares: Floats | float) -> Floats:
+    """The times by which these shares of the spans' total have passed."""
+    elapsed_s = np.cumsum(np.column_stack([np.zeros(len(spans_s)), np.diff(spans_s)[:, 0]]))
+    return np.asarray(np.interp(elapsed_s[-1] * shares, elapsed_s, spans_s.ravel()))
 
 
 def window(
@@ -109,7 +117,7 @@ def window(
         question = {
             **vars(parts),
             "beam_time_s": beam_time_s,
-            "signal": "hold" if gating.breath_hold else gating.signal,
+            "signal": gating.signal,
         }
         verdict = _one(choices[0], question) if len(choices) == 1 else _many(choices, question)
         holds = all(choice["verdict"] == "holds" for choice in choices)
@@ -214,8 +222,9 @@ def _one(choice: Row, question: Row) -> list[str]:
     if choice["rest_margin_mm"] is None:
         return [f"The best window, {bounds}, fails the check: it gives no beam on the rest.", first]
     rest = (
-        f"Checked on the rest: duty cycle {choice['rest_duty_pct']:.1f} %, coverage {choice['rest_coverage_pct']:.1f} %."
-        f" There, {question['coverage_pct']:g} % of the beam time lies within {choice['rest_margin_mm']:.2f} mm."
+        f"Checked on the rest: duty cycle {choice['rest_duty_pct']:.1f} %, "
+        f"coverage {choice['rest_coverage_pct']:.1f} %. "
+        f"There, {question['coverage_pct']:g} % of the beam time lies within {choice['rest_margin_mm']:.2f} mm."
     )
     time = f"{wording.minutes(question['beam_time_s'])} of beam take {wording.minutes(choice['treatment_s'])}."
     if choice["verdict"] == "holds":

@@ -72,7 +72,7 @@ def minutes(time_s: float | None) -> str:
 def window_bounds(row: Mapping[str, Any], signal: str) -> str:
     """A window in its signal's unit. An open side is None."""
     low, high = row["window_low"], row["window_high"]
-    name = {"si": "SI", "3d": "3D distance", "hold": "hold"}.get(signal, signal)
+    name = {"si": "SI", "3d": "3D distance"}.get(signal, signal)
     if signal == "phase":
         return f"phase {low:g} to {high:g} %"
     if low is None or high is None:

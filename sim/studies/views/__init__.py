@@ -37,7 +37,9 @@ def failures(study: Study) -> Table:
 def page(study: Study) -> Page:
     facts = {"Version": study.version, "First seed": str(study.scenario["seed"])}
     hashes = shortened(Table(["Input", "SHA-256"], list(study.sha256.items())))
-    scenario = Code(yaml.safe_dump(_without_folders(study.scenario), default_flow_style=None, sort_keys=False))
+    scenario = Code(
+        yaml.safe_dump(_without_folders(study.scenario), default_flow_style=None, sort_keys=False, width=120)
+    )
     sections = [
         Section("Notes", [Bullets(study.notes)] if study.notes else []),
         *_VIEWS[study.study][2](study),

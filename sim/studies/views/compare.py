@@ -5,6 +5,7 @@ from dataclasses import replace
 from sim.report.page import GREY, Block, Figure, Section, Table
 from sim.studies import wording
 from sim.studies.findings import Study
+from sim.studies.results import Row
 from sim.studies.views import parts
 from sim.studies.views.parts import column, where
 
@@ -62,16 +63,17 @@ def _others(study: Study) -> Table:
 
 
 def _patients(study: Study, metric: str) -> Figure:
-    named = study.patients <= _MOST_NAMED
-    data = []
-    for index, predictor in enumerate(study.question["predictors"]):
+    few, predictors = study.patients <= _MOST_NAMED, study.question["predictors"]
+    data: list[Row] = []
+    for index, predictor in enumerate(predictors):
         rows = where(study.tables["patients"], predictor=predictor)
-        marker = {"color": parts.colour(index), "symbol": index % 5, "size": 9, "opacity": 0.85}
-        points = {"x": column(rows, "patient"), "mode": "markers", "marker": marker}
-        box = {"type": "box", "text": column(rows, "patient"), "marker": {"color": parts.colour(index)}}
-        data.append({"name": predictor, "y": column(rows, metric), **(points if named else box)})
-    layout = parts.axes("", wording.heading(metric), xaxis={"type": "category"}, scattermode="group", scattergap=0.6)
-    return Figure(data, layout, "Each patient's figure." if named else "The spread over the patients.")
+        box = {"type": "box", "name": predictor, "marker": {"color": parts.colour(index)}}
+        style = parts.dots(predictor, range(len(rows)), index, len(predictors)) if few else box
+        data.append({"y": column(rows, metric), "text": column(rows, "patient"), "hoverinfo": "y+text+name", **style})
+    layout = parts.axes(
+        "", wording.heading(metric), xaxis=parts.named(data[0]["text"]) if few else {"type": "category"}
+    )
+    return Figure(data, layout, "Each patient's figure." if few else "The spread over the patients.")
 
 
 def _forest(study: Study, metric: str) -> Figure:

@@ -63,13 +63,12 @@ def _errors(study: Study, site: str) -> Table:
 
 
 def _accuracy(study: Study) -> Figure:
-    data = []
-    for index, (horizon_s, name) in enumerate(((0.4, "0.4 s"), (0.6, "0.6 s"), (None, "No horizon"))):
+    data, names = [], study.question["predictors"]
+    for index, (horizon_s, name) in enumerate(((0.4, "0.4 s"), (None, "No horizon"), (0.6, "0.6 s"))):
         rows = where(study.tables["summary"], site="all", metric=_ACCURACY, horizon_s=horizon_s)
-        points = {"x": column(rows, "predictor"), "y": column(rows, "mean"), "error_y": parts.error_bars(rows)}
-        data.append({**points, "name": name, "mode": "markers", "marker": {"color": parts.colour(index), "size": 9}})
-    order = {"type": "category", "categoryarray": study.question["predictors"]}
-    layout = parts.axes("", wording.heading(_ACCURACY), xaxis=order, scattermode="group", scattergap=0.7)
+        points = parts.dots(name, map(names.index, column(rows, "predictor")), index, 3)
+        data.append({**points, "y": column(rows, "mean"), "error_y": parts.error_bars(rows), "hoverinfo": "y+name"})
+    layout = parts.axes("", wording.heading(_ACCURACY), xaxis=parts.named(names))
     return Figure(data, layout, "Means over all the patients, with their 95 % intervals.")
 
 

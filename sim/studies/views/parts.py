@@ -1,6 +1,6 @@
 """Tables and curves that several studies show."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -54,6 +54,25 @@ def curve(name: str, x: Sequence[Any], rows: Sequence[Row], index: int) -> list[
     return [*band, means]
 
 
+def dots(name: str, places: Iterable[int], index: int, series: int) -> Row:
+    """One of several series of points, side by side at the places of a `named` axis.
+
+    plotly.js can group points itself, but then stretches the y axis to zero.
+    """
+    offset = (index - (series - 1) / 2) * min(0.12, 0.7 / series)
+    marker = {"color": colour(index), "symbol": index % 5, "size": 9}
+    return {"x": [place + offset for place in places], "name": name, "mode": "markers", "marker": marker}
+
+
+def named(names: Sequence[str]) -> Row:
+    return {
+        "tickvals": list(range(len(names))),
+        "ticktext": names,
+        "range": [-0.5, len(names) - 0.5],
+        "showgrid": False,
+    }
+
+
 def error_bars(rows: Sequence[Row], centre: str = "mean") -> Row:
     def reach(side: str) -> list[float | None]:
         return [None if row[side] is None else abs(row[side] - row[centre]) for row in rows]
@@ -99,5 +118,5 @@ def compute_table(study: Study) -> Table:
         [row["predictor"], *(None if row[key] is None else f"{row[key]:.{digits}f}" for key, digits in keys.items())]
         for row in study.timing["predictors"]
     ]
-    header = ["Compute time", "A frame (ms)", "99th percentile (ms)", "Training (s)"]
+    header = ["Compute time", "Mean a frame (ms)", "99th percentile (ms)", "Training (s)"]
     return Table(header, rows, "Real time on the machine that ran the study, as the median over the cases.")

@@ -68,18 +68,16 @@ def _figure(study: Study, metric: str, caption: str = "", half: bool = False) ->
     data: list[Row] = []
     for index, (name, rows) in enumerate(list(curves.items())[:_MOST_CURVES]):
         if unit is None:
-            points = {"x": along["labels"], "y": column(rows, "mean"), "error_y": parts.error_bars(rows), "name": name}
-            data.append({**points, "mode": "markers", "marker": {"color": parts.colour(index), "size": 9}})
+            points = parts.dots(name, range(len(rows)), index, min(len(curves), _MOST_CURVES))
+            data.append({**points, "y": column(rows, "mean"), "error_y": parts.error_bars(rows), "hoverinfo": "y+name"})
         else:
             rows = sorted(rows, key=lambda row: row[along["column"]])
             data += parts.curve(name, [scale * row[along["column"]] for row in rows], rows, index)
     layout = parts.axes(
         along["key"] + (f" ({unit})" if unit else ""),
         "" if half else wording.heading(metric),
-        xaxis={"type": "category" if unit is None else "linear"},
+        xaxis=parts.named(along["labels"]) if unit is None else {},
         showlegend=len(curves) > 1 and not half,
-        scattermode="group" if unit is None else "overlay",
-        scattergap=0.6,
         **({"title": {"text": wording.heading(metric), "font": {"size": 13}}} if half else {}),
     )
     return Figure(data, layout, caption, height=250 if half else 360, half=half)
