@@ -20,7 +20,7 @@ const CONFIG = {
 const LETTER_PX = 7;
 
 function unpack(key, value) {
-  if (!value?.bdata) return value;
+  if (value?.bdata === undefined) return value;
   const text = atob(value.bdata);
   const bytes = new Uint8Array(text.length);
   for (let i = 0; i < text.length; i++) bytes[i] = text.charCodeAt(i);
