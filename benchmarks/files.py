@@ -4,13 +4,11 @@ import tempfile
 import time
 import tracemalloc
 from collections.abc import Callable
-from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
 import numpy as np
 
-from sim.errors import InputError
 from sim.motion.files import read_trace
 from sim.motion.files.export import export
 
@@ -21,8 +19,7 @@ def _cpu_s(work: Callable[[], object], repeats: int = 3) -> float:
     times_s = []
     for _ in range(repeats):
         began = time.process_time()
-        with suppress(InputError):
-            work()
+        work()
         times_s.append(time.process_time() - began)
     return min(times_s)
 
@@ -37,18 +34,16 @@ def _peak_mib(path: Path) -> float:
 
 def main() -> None:
     print(f"A trace of five columns at {_RATE_HZ} Hz. Times are CPU times, as multiples of numpy.loadtxt's.")
-    print(f"{'duration':>9} {'loadtxt':>9} {'clean':>7} {'regional':>9} {'too long':>9} {'memory':>9}")
+    print(f"{'duration':>9} {'loadtxt':>9} {'clean':>7} {'regional':>9} {'memory':>9}")
     with tempfile.TemporaryDirectory() as folder:
-        clean, regional, too_long = (Path(folder) / f"{name}.csv" for name in ("clean", "regional", "long"))
+        clean, regional = Path(folder, "clean.csv"), Path(folder, "regional.csv")
         for minutes in (5, 48, 480):
             export("lung", clean, set=[f"duration={minutes}min"], rate_hz=_RATE_HZ, force=True)
             text = clean.read_bytes()
             regional.write_bytes(text.replace(b",", b";").replace(b".", b",").replace(b"\n", b";ok\r\n"))
-            too_long.write_bytes(text.replace(b"time_s", b"time_min"))
             base_s = _cpu_s(partial(np.loadtxt, clean, delimiter=",", skiprows=1))
             ratios = [_cpu_s(partial(read_trace, path)) / base_s for path in (clean, regional)]
-            refusal = f"{_cpu_s(partial(read_trace, too_long)) / base_s:.1f}x" if minutes > 12 else "-"
-            costs = f"{ratios[0]:6.1f}x {ratios[1]:8.1f}x {refusal:>9} {_peak_mib(clean):5.0f} MiB"
+            costs = f"{ratios[0]:6.1f}x {ratios[1]:8.1f}x {_peak_mib(clean):5.0f} MiB"
             print(f"{minutes:5} min {base_s:7.3f} s {costs}")
 
 

@@ -9,7 +9,7 @@ from sim.arrays import Bools, Floats
 from sim.errors import InputError
 from sim.limits import MAX_DURATION_S, MAX_RATE_HZ
 from sim.motion.files.layout import Layout
-from sim.motion.files.names import TIME_UNITS
+from sim.motion.files.names import COUNTERS, TIME_UNITS
 from sim.motion.files.options import FileOptions
 from sim.motion.files.scales import Basis, Reading
 from sim.motion.files.source import Unstated, is_rising, usual_step
@@ -23,7 +23,6 @@ _MOST_DROPPED = 0.02
 _GAP_PERIODS = 1.5
 _STRETCH = 100
 _SURELY_OVER = 1.0001
-_COUNTERS = ("frame", "frames", "framenumber", "frameno", "sample", "index")
 
 
 def times(table: Table, layout: Layout, options: FileOptions) -> tuple[Floats, Reading, list[str]]:
@@ -33,7 +32,7 @@ def times(table: Table, layout: Layout, options: FileOptions) -> tuple[Floats, R
         rate_hz = options.rate_hz or layout.rate_hz
         assert rate_hz
         # A frame counter shows where frames are absent.
-        counter = next((c for c in table.columns if (c is column or c.key in _COUNTERS) and _counts(c.values)), None)
+        counter = next((c for c in table.columns if (c is column or c.key in COUNTERS) and _counts(c.values)), None)
         frames = counter.values - np.nanmin(counter.values) if counter else np.arange(len(table.lines))
         basis: Basis = "scenario" if options.rate_hz else "format"
         notes = [f"the stated rate replaces column {table.label(column)}"] if column and not counter else []
@@ -99,18 +98,20 @@ def check_limits(table: Table, period_s: float, duration_s: float) -> None:
 def check_ends(ends: Table, times_s: Floats, last_line: int) -> None:
     """Refuses a long file from its first and last rows alone. Corrupt rows among them do not count."""
     timed = np.flatnonzero(np.isfinite(times_s))
-    if len(timed) > 2 * _STRETCH:
-        first, last = timed[:_STRETCH], timed[-_STRETCH:]
-        (start_s, end_s), (top, bottom) = ([np.median(of[first]), np.median(of[last])] for of in (times_s, ends.lines))
-        # Where the last rows cannot be reached at once, the first ones give the pace.
-        whole_s = abs(end_s - start_s) * (last_line - ends.lines[0] - 2) / (bottom - top)
-        check_limits(ends, usual_step(times_s), 0.0)
-        if whole_s > _SURELY_OVER * MAX_DURATION_S or abs(end_s - start_s) > MAX_DURATION_S:
-            check_limits(ends, 0.0, whole_s)
+    if len(timed) <= 2 * _STRETCH:
+        return
+    first, last, step_s = timed[:_STRETCH], timed[-_STRETCH:], usual_step(times_s)
+    between_s = abs(np.median(times_s[last]) - np.median(times_s[first]))
+    # The rows outside that stretch are taken to keep the usual pace. In a workbook they are most of the file.
+    other_lines = last_line - ends.lines[0] - (np.median(ends.lines[last]) - np.median(ends.lines[first]))
+    whole_s = float(between_s + step_s * other_lines / np.median(np.diff(ends.lines)))
+    check_limits(ends, step_s, whole_s if whole_s > _SURELY_OVER * MAX_DURATION_S else 0.0)
 
 
 def rows_in_order(table: Table, times_s: Floats, values: list[Floats]) -> tuple[Rows, list[str]]:
     """The rows whose times can be trusted, earliest first, and notes on the others."""
+    if np.all(times_s[1:] > times_s[:-1]) and np.isfinite(times_s[[0, -1]]).all() and not _strays(times_s).any():
+        return np.arange(len(times_s)), []
     notes = []
 
     def drop(rows: Rows, reason: str) -> None:
@@ -148,6 +149,8 @@ def rows_in_order(table: Table, times_s: Floats, values: list[Floats]) -> tuple[
 def absent_after(times_s: Floats) -> Bools:
     """For each step between samples, whether rows are absent from it."""
     steps = np.diff(times_s)
+    if steps.max() <= _GAP_PERIODS * steps.min():
+        return np.zeros(len(steps), dtype=bool)
     period = float(np.median(steps))
     # A recording may change its rate, so a step is held against the slowest rate that lasts for a while near it.
     stretches = steps[: len(steps) // _STRETCH * _STRETCH].reshape(-1, _STRETCH)
@@ -183,6 +186,5 @@ def _strays(times_s: Floats) -> Bools:
     """A lone first or last row that lies far from all the others."""
     strays = np.zeros(len(times_s), dtype=bool)
     if len(times_s) > 3:
-        steps = np.diff(times_s)
-        strays[[0, -1]] = steps[[0, -1]] > max(10.0, 50 * float(np.median(steps)))
+        strays[[0, -1]] = times_s[[1, -1]] - times_s[[0, -2]] > max(10.0, 50 * usual_step(times_s))
     return strays

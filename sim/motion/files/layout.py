@@ -8,6 +8,7 @@ import numpy as np
 from sim.arrays import Bools
 from sim.errors import InputError
 from sim.motion.files.cells import number
+from sim.motion.files.names import COUNTERS
 from sim.motion.files.options import FileOptions
 from sim.motion.files.source import Unstated, is_rising, usual_step
 from sim.motion.files.table import Column, Table
@@ -169,7 +170,12 @@ def _time_column(table: Table, filled: list[Column], options: FileOptions) -> Co
     clocks = [column for column in filled if column.clock or (column.unit in ("s", "ms") and is_rising(column.values))]
     if len(clocks) == 1:
         return clocks[0]
-    if len(filled) > 1 and not any(column.role for column in filled) and is_rising(filled[0].values):
+    if (
+        len(filled) > 1
+        and not any(column.role for column in filled)
+        and is_rising(filled[0].values)
+        and filled[0].key not in COUNTERS
+    ):
         return filled[0]
     if options.rate_hz is None:
         rising = [("columns.time", _spelled(table, column)) for column in filled if is_rising(column.values)]

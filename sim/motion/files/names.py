@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 TIME_UNITS = {"s": 1.0, "ms": 1e-3, "us": 1e-6, "min": 60.0}
 LENGTH_UNITS = {"mm": 1.0, "cm": 10.0, "m": 1000.0}
+COUNTERS = ("frame", "frames", "framenumber", "frameno", "sample", "index")
 
 
 def _by_spelling(spellings: dict[str, str]) -> dict[str, str]:

@@ -40,8 +40,11 @@ def read_recording(path: Path, options: FileOptions, surrogate: bool = False) ->
     """Reads one file. `surrogate` says that a lone column of positions is a surrogate's, not a target's."""
 
     def check_length(ends: Table, last_line: int) -> None:
-        layout = find_layout(ends, options, surrogate)
-        clock.check_ends(ends, clock.times(ends, layout, options)[0], last_line)
+        try:
+            times_s = clock.times(ends, find_layout(ends, options, surrogate), options)[0]
+        except InputError:
+            return  # the rows in between may settle it
+        clock.check_ends(ends, times_s, last_line)
 
     with np.errstate(over="ignore", invalid="ignore"):  # absurd numbers are refused by the checks on range
         table = read_table(path, options.sheet, options.decimal, check_length)
@@ -53,7 +56,7 @@ def _recording(table: Table, layout: Layout, options: FileOptions) -> Recording:
     raw = {name: table.numbers(column, np.isfinite(times_s)) for name, column in layout.channels.items()}
     rows, dropped = clock.rows_in_order(table, times_s, list(raw.values()))
     notes = [*table.notes, *layout.notes, *timing_notes, *dropped]
-    values = {name: column[rows] for name, column in raw.items()}
+    values = {name: column[rows] for name, column in raw.items()} if dropped or len(rows) < len(times_s) else raw
     if layout.lost is not None and (lost := layout.lost[rows]).any():
         notes.append(f"the marker is lost in {counted(int(lost.sum()), 'row')}")
         values = {name: np.where(lost, np.nan, column) for name, column in values.items()}

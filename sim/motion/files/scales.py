@@ -20,7 +20,7 @@ _SURELY_MM = 5.0  # as cm, this range would be more than breathing moves a targe
 _WIDEST_MM = 500.0
 _WIDEST_UNSCALED = 1e6
 _CLEAR_SKEW = 0.3
-_ENOUGH_SAMPLES = 200_000
+_ENOUGH_SAMPLES = 100_000
 
 
 @dataclass(frozen=True)

@@ -15,6 +15,7 @@ MAX_COLUMNS = 256
 MAX_CELLS = 10 * MAX_TRACE_ROWS
 HEAD_ROWS = 1000
 """The header and the first row of numbers lie within this many rows."""
+_ENOUGH_STEPS = 20_000
 
 NumberedRow = tuple[int, Row]
 Converters = dict[int, Callable[[str], float]]
@@ -76,7 +77,8 @@ def spread(items: Sequence[_Item]) -> Sequence[_Item]:
 
 def usual_step(stamps: Floats) -> float:
     steps = np.abs(np.diff(stamps[np.isfinite(stamps)]))
-    return float(np.median(steps[steps > 0])) if steps.any() else 0.0
+    steps = steps[steps > 0]
+    return float(np.median(steps[:: 1 + len(steps) // _ENOUGH_STEPS * 2])) if len(steps) else 0.0
 
 
 def is_rising(stamps: Floats) -> bool:

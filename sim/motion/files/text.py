@@ -8,6 +8,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from charset_normalizer import from_bytes
@@ -61,13 +62,13 @@ class _Lines:
             return None
         if mark == "comma":
             text = text.replace(",", ".")
+        options: dict[str, Any] = {"delimiter": between.strip(_SPACE) or None, "converters": converters}
+        options |= {"comments": None, "quotechar": '"', "ndmin": 2}
         # NumPy refuses empty cells. It does so at the first one, which costs less than looking for one beforehand.
         for attempt in (str, self._filled):
             lines = attempt(text).split("\n")[:-1]
             with suppress(ValueError):
-                values = np.loadtxt(
-                    lines, float, None, between.strip(_SPACE) or None, converters, ndmin=2, quotechar='"'
-                )
+                values = np.loadtxt(lines, **options)
                 return (self.first, values) if len(values) == len(lines) else None
         return None
 

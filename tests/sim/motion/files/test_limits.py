@@ -68,6 +68,14 @@ def test_a_workbook_is_judged_by_its_first_rows_and_its_unpacked_size(tmp_path):
         read(tmp_path, packed.getvalue())
 
 
+def test_a_pause_in_the_first_rows_does_not_make_a_workbook_too_long(tmp_path):
+    book = openpyxl.Workbook()
+    for row in [("time_s", "si_mm"), *((time_s + 10_000 * (time_s > 50), si_mm) for time_s, si_mm in rows(5000, 0.2))]:
+        book.active.append(row)
+    book.save(packed := io.BytesIO())
+    assert read(tmp_path, packed.getvalue()).target.gaps_s.tolist() == [[50, 10_050.2]]
+
+
 def test_eight_hours_at_60_hz_are_inside(tmp_path):
     second = text("", [f"SECOND.{frame * 10_000 // 60:04}" for frame in range(60)], np.arange(60) % 9)
     content = "time_s,si_mm\n" + "".join(second.replace("SECOND", str(at)) for at in range(8 * 3600))
