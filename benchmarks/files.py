@@ -9,8 +9,8 @@ from pathlib import Path
 
 import numpy as np
 
+from sim.export import export
 from sim.motion.files import read_trace
-from sim.motion.files.export import export
 
 _RATE_HZ = 60
 

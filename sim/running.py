@@ -9,13 +9,13 @@ from time import perf_counter, time
 from sim.bench import Bench, BenchFactory, Played, VirtualBench
 from sim.engine import Engine
 from sim.errors import Fault
+from sim.metrics import METRICS
 from sim.motion.trace import Trace
 from sim.plugins import plugin_file
 from sim.preparation import prepare, setup_notes
 from sim.result import Check, HoldReport, Result
 from sim.scenario import expect
 from sim.scenario.model import Scenario
-from sim.scoring.catalogue import METRICS
 from sim.scoring.scores import score
 from sim.supervision import supervise
 

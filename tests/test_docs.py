@@ -10,9 +10,9 @@ from pathlib import Path
 import pytest
 
 from hil.cli.app import COMMANDS
+from sim.metrics import METRICS
 from sim.predictors.lookup import BUILTINS
 from sim.scenario.schema import json_schema
-from sim.scoring.catalogue import METRICS
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]

@@ -8,7 +8,7 @@ import typer
 from hil.cli.patient_options import DurationOption, PatientSetOption, SeedOption, all_settings
 from hil.cli.terminal import console
 from sim.errors import InputError
-from sim.motion.files.export import FORMATS, export
+from sim.export import FORMATS, export
 from sim.scenario.units import RATE
 
 

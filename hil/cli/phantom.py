@@ -14,7 +14,7 @@ from hil.cli.phantom_options import MachineOption, PhantomSetOption, motion_name
 from hil.cli.terminal import console
 from hil.driver import BASES
 from hil.machine import is_for_phantom, load_phantom
-from sim.motion.files.choice import chosen_motion
+from sim.choice import chosen_motion
 from sim.motion.files.options import DIRECTIONS
 from sim.scenario.units import LENGTH
 

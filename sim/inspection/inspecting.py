@@ -6,11 +6,11 @@ from typing import Literal
 
 from pydantic import BaseModel, ConfigDict, Field, InstanceOf
 
+from sim.choice import chosen_motion
 from sim.errors import InputError
 from sim.inspection.figures import Figures, measure
 from sim.inspection.verdict import Answer, judge
 from sim.motion.breathing import Breaths
-from sim.motion.files.choice import chosen_motion
 from sim.motion.files.cohort import trace_files
 from sim.motion.files.motion import Motion
 from sim.motion.files.scales import Reading

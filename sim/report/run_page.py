@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 
+from sim.metrics import METRICS
 from sim.report.budget import latency_budget
 from sim.report.distributions import distributions
 from sim.report.page import Block, Bullets, Cell, Code, Page, Section, Table, Tiles, Verdict, quantity
@@ -11,7 +12,6 @@ from sim.report.timeline import timeline
 from sim.report.timeline_contents import CLOSE_UP_S, worst_stretch
 from sim.report.wording import amount, change_table, describe, fault_name
 from sim.result import Result
-from sim.scoring.catalogue import METRICS
 
 _MOST_HOLDS = 20
 _MOST_TILES = 6

@@ -2,9 +2,9 @@
 
 import re
 
+from sim.metrics import METRICS, figure
 from sim.report.page import Cell, Table
 from sim.result import Check, FaultReport, Result
-from sim.scoring.catalogue import METRICS, figure
 
 
 def amount(metric: str, value: float | None) -> str:

@@ -8,6 +8,7 @@ from pydantic import ConfigDict, Discriminator, Field, PrivateAttr, Tag, Validat
 
 from sim import limits
 from sim.errors import InputError, suggest
+from sim.metrics import METRICS
 from sim.motion.files.options import RecordedPatient
 from sim.motion.virtual import VirtualPatient
 from sim.predictors.lookup import checked_options, predictor_class
@@ -20,7 +21,6 @@ from sim.scenario.reading import Origins
 from sim.scenario.section import BadKey, Section
 from sim.scenario.sensors import Delay, Sensors
 from sim.scenario.units import SHARE, TIME, Amount, one_of
-from sim.scoring.catalogue import METRICS
 
 PERMIT_PERIODS = 2.5
 SHORTEST_PERMIT_S = 0.1

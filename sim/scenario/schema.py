@@ -2,10 +2,10 @@
 
 from typing import Any
 
+from sim.metrics import METRICS
 from sim.motion.virtual import PRESETS
 from sim.predictors.lookup import BUILTINS
 from sim.scenario.model import Scenario
-from sim.scoring.catalogue import METRICS
 
 
 def json_schema() -> dict[str, Any]:

@@ -6,9 +6,9 @@ import numpy as np
 
 from sim import intervals
 from sim.arrays import Floats
+from sim.metrics import METRICS
 from sim.record import Record
 from sim.result import ErrorCurve, FaultReport
-from sim.scoring.catalogue import METRICS
 from sim.scoring.forecasts import forecast_metrics
 from sim.scoring.gating import gating_metrics
 from sim.scoring.safety import safety_metrics

@@ -4,8 +4,8 @@ from collections.abc import Iterable, Mapping
 from typing import Any, Unpack
 
 from sim.errors import InputError
+from sim.metrics import METRICS
 from sim.report.page import Tone
-from sim.scoring.catalogue import METRICS
 from sim.scoring.statistics import fewest_pairs
 from sim.studies import wording
 from sim.studies.cohort import Patients

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from sim.arrays import Floats
-from sim.scoring.catalogue import METRICS
+from sim.metrics import METRICS
 from sim.studies.case import Outcome, Status
 from sim.studies.cohort import Subject
 from sim.studies.plan import Variant

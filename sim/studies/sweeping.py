@@ -10,9 +10,9 @@ import numpy as np
 
 from sim.arrays import Floats
 from sim.errors import InputError
+from sim.metrics import METRICS
 from sim.scenario.merging import key_path
 from sim.scenario.units import plain
-from sim.scoring.catalogue import METRICS
 from sim.scoring.statistics import estimate
 from sim.studies import wording
 from sim.studies.cohort import Patients, words_of

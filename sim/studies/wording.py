@@ -4,8 +4,8 @@ import math
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from sim.metrics import METRICS
 from sim.report.page import quantity
-from sim.scoring.catalogue import METRICS
 
 _MOST_LISTED = 4
 

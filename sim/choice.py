@@ -9,7 +9,7 @@ import numpy as np
 from pydantic import Field, ValidationError
 
 from sim.errors import InputError
-from sim.limits import MAX_DURATION_S
+from sim.limits import MAX_DURATION_S, SEEDS
 from sim.motion.disturbances import disturbed
 from sim.motion.files.motion import Motion, read_motion
 from sim.motion.trace import Curve
@@ -28,7 +28,7 @@ class _Choice(Section):
     """The keys of a scenario that decide its motion."""
 
     patient: Patient
-    seed: Annotated[int, Field(ge=0)] = 1
+    seed: Annotated[int, Field(ge=0, lt=SEEDS)] = 1
     duration_s: Annotated[float, Field(ge=1, le=MAX_DURATION_S), TIME] | None = None
 
 

@@ -9,10 +9,10 @@ from typing import IO
 import numpy as np
 
 from sim.arrays import Floats
+from sim.choice import chosen_motion
 from sim.errors import InputError, suggest
 from sim.limits import MAX_RATE_HZ, MAX_TRACE_ROWS
 from sim.motion.breathing import samples
-from sim.motion.files.choice import chosen_motion
 from sim.motion.files.cohort import SURROGATE_MARK
 from sim.motion.files.layout import CIRS_HEADER, HEXAMOTION_RATE_HZ
 from sim.motion.files.motion import Motion

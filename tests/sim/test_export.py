@@ -4,8 +4,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from sim.errors import InputError
+from sim.export import export
 from sim.motion.files import read_trace
-from sim.motion.files.export import export
 from sim.motion.trace import Curve, Trace
 from sim.motion.virtual import PRESETS, VirtualPatient, breathe
 from tests.traces import SI, TIMES_S, own_csv, save, text, vxp
