@@ -1,5 +1,6 @@
 """The second paper's regression, as the Vero4DRT uses it."""
 
+import math
 from bisect import bisect_left
 
 import numpy as np
@@ -50,9 +51,7 @@ class Vero:
 
     def _pair(self, image: Observation) -> None:
         """Store an image with the terms that the camera's frames up to its time give."""
-        markers = self._markers
-        behind = max(0, int(np.ceil((markers.latest_s - image.measured_s) / markers.period_s - 1e-6)))
-        terms = self._terms([image.measured_s], behind)
+        terms = self._terms([image.measured_s])
         if terms is not None:
             place = bisect_left(self._imaged_s, image.measured_s)
             self._imaged_s.insert(place, image.measured_s)
@@ -60,8 +59,11 @@ class Vero:
             if self._refit_s and self._trained:
                 self._fit(self._refit_s)
 
-    def _terms(self, times_s: list[float], behind: int = 0) -> list[tuple[float, ...]] | None:
+    def _terms(self, times_s: list[float]) -> list[tuple[float, ...]] | None:
+        """For a time in the past, the filter ends at the camera's last frame before it."""
         markers = self._markers
+        past_s = markers.latest_s - times_s[0]
+        behind = math.ceil(past_s / markers.period_s - 1e-6) if past_s > 0 else 0
         if markers.unbroken < self._length + behind:
             return None
         end = markers.count - behind

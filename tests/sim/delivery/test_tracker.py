@@ -38,6 +38,11 @@ def test_a_baseline_shift_holds_the_beam_within_one_verification_interval_and_th
     assert result.faults[0].held_after_s <= 1 + 0.1 + 0.05 + 1e-9
 
 
+@pytest.mark.parametrize("predictor", ["vero", "anfis", "fusion"])
+def test_a_late_image_is_checked_against_the_model_for_its_own_time(predictor):
+    assert reasons(sim.run(tracking(predictor=predictor, sensors__kv__latency="2 s"))) == ["training"]
+
+
 def test_one_agreeing_image_resumes_the_beam():
     result = sim.run(tracking(faults=[SHIFT | {"for": "2 s"}]))
     assert [(hold.reason, hold.start_s, hold.end_s) for hold in result.holds[1:]] == [("verification", 31.1, 33.1)]
