@@ -43,6 +43,8 @@ typedef struct {
 
 static void quiet(avr_t *avr, const int level, const char *format, va_list arguments) {}
 static void never_sleep(avr_t *avr, avr_cycle_count_t cycles) {}
+/* A sleeping chip skips to its next timer, so the encoder's next edge needs one. */
+static avr_cycle_count_t end_of_wait(avr_t *avr, avr_cycle_count_t when, void *context) { return 0; }
 static void note_flag(avr_irq_t *irq, uint32_t value, void *flag) { *(int *)flag = value; }
 
 static void note_byte(avr_irq_t *irq, uint32_t value, void *context) {
@@ -156,6 +158,7 @@ int chip_run(chip_t *chip, double until_s) {
         if (chip->counts != chip->wanted_counts && avr->cycle >= chip->next_count) {
             chip->counts += chip->wanted_counts > chip->counts ? 1 : -1;
             chip->next_count = avr->cycle + COUNT_CYCLES;
+            avr_cycle_timer_register(avr, COUNT_CYCLES, end_of_wait, chip);
             drive_inputs(chip);
         }
     }

@@ -18,7 +18,7 @@
 #define C_GATE 0x08       /* A3 */
 #define C_ENCODER 0x30    /* A4, A5 */
 
-#define MAX_COUNT_HZ 15000 /* the encoder's interrupt may have to wait for a tick's */
+#define MAX_COUNT_HZ 15000 /* leaves time for four motors at their full rate */
 #define RING 128
 
 typedef struct {
@@ -77,7 +77,7 @@ ISR(PCINT1_vect) {
 
 /* A step's pulse starts the tick after it was worked out and lasts as long as that tick's work, about 15 us. So
  * pulses are evenly spaced, and the direction pin has settled long before. */
-ISR(TIMER1_COMPA_vect) {
+static void tick(void) {
     static uint8_t steps;
     PORTD |= steps << 2 & D_STEPS;
     if (steps & 8) PORTB |= B_STEP_A;
@@ -93,6 +93,18 @@ ISR(TIMER1_COMPA_vect) {
     else PORTC &= ~C_GATE;
     PORTD = (uint8_t)(out.levels << 5) | _BV(PD0);
     PORTB = B_SWITCHES | (out.levels & 8 ? B_DIRECTION_A : 0) | (out.levels & OUT_ENABLE ? 0 : B_DISABLE);
+}
+
+/* The encoder cannot wait for a whole tick, so other interrupts may break in. A tick that falls due meanwhile is
+ * run next. */
+ISR(TIMER1_COMPA_vect) {
+    static volatile uint8_t owed;
+    if (owed++) return;
+    do {
+        sei();
+        tick();
+        cli();
+    } while (--owed);
     ticked = 1;
 }
 

@@ -10,7 +10,7 @@ from sim.arrays import Floats
 _SAME_PERIOD = 0.03
 _WORST_FIT = 0.1  # of the amplitude
 _ITERATIONS = 5
-_FEWEST_SAMPLES = 6
+_FEWEST_SAMPLES = 6  # in a cycle
 
 
 @dataclass(frozen=True)
@@ -52,7 +52,7 @@ def find_sinusoids(times_s: Floats, position: Floats) -> list[Sinusoid]:
             # The outer cycles may hold a little of another period.
             span_s = (rises_s[cycles[0]] + period_s / 2, rises_s[cycles[-1] + 1] - period_s / 2)
             inside = slice(*np.searchsorted(times_s, span_s))
-            if inside.stop - inside.start >= _FEWEST_SAMPLES:
+            if inside.stop - inside.start >= _FEWEST_SAMPLES * len(cycles):
                 found.append(_fit(times_s[inside], position[inside], period_s))
     return [sinusoid for sinusoid in found if sinusoid.rms < _WORST_FIT * sinusoid.amplitude]
 
