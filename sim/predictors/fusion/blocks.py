@@ -1,24 +1,30 @@
 """Merges the frames of a fast sensor, so that the network's cost does not grow with the rate."""
 
 import math
-from typing import Any
+from typing import Any, NamedTuple
 
-_SHORTEST_STEP_S = 0.095
-_LONGEST_STEP_S = 0.34
+_SHORTEST_S = 0.095
+
+
+class Block(NamedTuple):
+    middle_s: float
+    count: Any
+    mean: Any
+    slope: Any
 
 
 class Blocks:
     """Fits a line to each block of frames. A value is a number or an array."""
 
     def __init__(self, period_s: float) -> None:
-        self.frames = math.ceil(_SHORTEST_STEP_S / period_s)
+        self.frames = math.ceil(_SHORTEST_S / period_s)
         self.period_s = self.frames * period_s
         self._full_s = (self.frames - 1.5) * period_s
         self._first_s = -math.inf
         self._block: list[tuple[float, Any, Any]] = []
 
-    def add(self, time_s: float, value: Any, seen: Any = 1.0) -> tuple[float, Any, Any] | None:
-        """The middle, mean and slope of a block that this frame completes. Where `seen` is 0, `value` must be too."""
+    def add(self, time_s: float, value: Any, seen: Any = 1.0) -> Block | None:
+        """The block that this frame completes, if any. Where `seen` is 0, `value` must be too."""
         if time_s - self._first_s > 2 * self.period_s or not self._block:
             self._first_s, self._block = time_s, []
         age_s = time_s - self._first_s
@@ -34,9 +40,4 @@ class Blocks:
             moment = moment + (age_s - middle_s) * (value - seen * mean)
             spread = spread + (age_s - middle_s) ** 2 * seen
         self._block = []
-        return self._first_s + middle_s, mean, moment / spread
-
-
-def step_for(period_s: float) -> float:
-    """The network's time step, when a sensor with this period sets the pace."""
-    return Blocks(period_s).period_s / math.ceil(period_s / _LONGEST_STEP_S)
+        return Block(self._first_s + middle_s, count, mean, moment / spread)

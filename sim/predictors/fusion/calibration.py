@@ -4,10 +4,12 @@ import math
 
 import numpy as np
 
+from sim.arrays import Floats
+
 _MISSES = 0.05
 _RATE = 0.08
-_RETURN = 0.002  # towards 1, since noisy images say little about a narrow interval
-_LIMIT = 2.0  # of the factor's logarithm
+_RETURN = 0.002  # towards a factor of 1, which also bounds it
+_DROWNED = 5.0
 
 
 class Calibration:
@@ -15,11 +17,16 @@ class Calibration:
 
     def __init__(self) -> None:
         self._logs = [0.0, 0.0, 0.0]
-        self.factors = np.ones(3)
+
+    @property
+    def factors(self) -> Floats:
+        return np.exp(self._logs)
 
     def learn(self, errors_mm: list[float], widths_mm: list[float], noise_mm: float) -> None:
         for axis, (error_mm, width_mm, log) in enumerate(zip(errors_mm, widths_mm, self._logs, strict=True)):
             if error_mm == error_mm:
-                missed = abs(error_mm) > math.hypot(math.exp(log) * width_mm, 1.96 * noise_mm)
-                self._logs[axis] = min(max(log + _RATE * (missed - _MISSES) - _RETURN * log, -_LIMIT), _LIMIT)
-        self.factors = np.exp(self._logs)
+                width_mm *= math.exp(log)
+                missed = abs(error_mm) > math.hypot(width_mm, 1.96 * noise_mm)
+                # A noisy image says little about a narrow interval.
+                rate = _RATE * width_mm**2 / (width_mm**2 + (_DROWNED * noise_mm) ** 2 + 1e-12)
+                self._logs[axis] = log + rate * (missed - _MISSES) - _RETURN * log

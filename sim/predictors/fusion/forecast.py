@@ -14,5 +14,5 @@ class Forecast(NamedTuple):
     widths_mm: Floats
     """The network's own 95 % half-widths."""
     offers_mm: Floats | None
-    """The two curves that `Blend` may add, if they rest on the newest image."""
+    """The two curves that `Blend` weighed, if it did."""
     positions_mm: Floats

@@ -7,8 +7,10 @@ import numpy as np
 
 from sim.arrays import Bools, Floats
 
+KEPT_S = 5.0
+"""How far back an image can be paired with the surrogate."""
+
 _LOW_PASS_S = (0.3, 0.6, 1.5)
-_KEPT_S = 3.0
 _SETTLING_S = 2.0
 _MEMORY_S = 60.0
 # The terms: the height, its speed, what each of three low-pass filters removes, a bend, a constant and a residual.
@@ -27,7 +29,7 @@ class Mapping:
 
     def __init__(self, step_s: float, rows: int, surrogates: int) -> None:
         self._advance = _advance(step_s)
-        kept = max(4, math.ceil(_KEPT_S / step_s))
+        kept = math.ceil(KEPT_S / step_s) + 2
         self.terms = np.zeros((kept, surrogates, _TERMS))
         """The newest step comes first."""
         self.terms[..., -2] = 1.0
@@ -37,7 +39,7 @@ class Mapping:
         self._units = np.ones((surrogates, _TERMS))
         self._centre_mm = np.zeros(surrogates)
         self._usual = np.full(rows, 0.3)
-        self._first_s = self._imaged_s = math.nan
+        self._first_s = self._imaged_s = math.inf
         self._images = self._fitted = 0
         self.spread_mm = np.full(surrogates, 0.3)
         self.weights = np.zeros((rows, _TERMS))
@@ -56,15 +58,15 @@ class Mapping:
         # Unlike a square, a hyperbola extrapolates to a deep breath.
         newest[:, _LINEAR] = np.hypot(centred_mm, self.spread_mm)
 
-    def terms_at(self, time_s: float) -> Floats | None:
-        """None for a time that is no longer kept."""
+    def terms_at(self, time_s: float) -> Floats:
         times_s = self._times_s
         for older in range(1, len(times_s)):
             if times_s[older] <= time_s:
                 share = (time_s - times_s[older]) / (times_s[older - 1] - times_s[older])
                 terms: Floats = self.terms[older] + share * (self.terms[older - 1] - self.terms[older])
                 return terms
-        return None
+        oldest: Floats = self.terms[max(len(times_s) - 1, 0)]
+        return oldest
 
     def learn(self, time_s: float, terms: Floats, position_mm: Floats, seen: Bools) -> Floats:
         """Take an image, and return by how much it differs from what was expected."""

@@ -6,17 +6,23 @@ from functools import lru_cache
 import numpy as np
 
 from sim.arrays import Floats
-from sim.predictors.fusion.curves import LEADS_S, through
+from sim.predictors.fusion.curves import LEADS_S, at, through
+from sim.predictors.fusion.senses import Senses
 
 _WINDOW = 32
 _TURNS = 14
 _REFIT_EVERY = 8
 _FILLING_S = 4.0
 _MEMORY_IMAGES = 750
-_PENALTY = 30.0
+_PENALTY = 8.0
+_JITTER = 0.05
+_MOST_MISSED = 2
+_VARIANCE = 0.14
+_PRIOR_SHARE = 0.7
+_PRIOR_EXAMPLES = 5.0
 # The sizes of the terms, which set how freely each is weighted.
-_LEVEL, _NETWORK, _CONSTANT, _SURROGATE = 0.4, 1.5, 0.3, 0.5
-_TURN_S = 0.8
+_LEVEL, _CONSTANT, _SURROGATE = 0.3, 0.2, 0.35
+_TURN_S = 0.65
 _FADING_S = 2.0
 _ORDINARY = 0.7  # errors beyond this many SDs count by their size, not by its square
 
@@ -25,9 +31,9 @@ class Regression:
     """A ridge regression on evenly spaced images, with one output for each axis and each image to come."""
 
     def __init__(self, period_s: float, needed_s: float) -> None:
-        self.period_s = period_s
-        self._steps = max(2, math.ceil(min(needed_s + period_s, LEADS_S[-1]) / period_s - 1e-6))
-        self._needed = min(round(needed_s / period_s + 0.499), self._steps) - 1
+        self._period_s = period_s
+        self._steps = max(_MOST_MISSED, math.ceil(min(needed_s + period_s, LEADS_S[-1]) / period_s - 1e-6))
+        self._needed = min(max(math.ceil(needed_s / period_s - 1e-6), 1), self._steps) - 1
         self._basis = _basis(period_s)
         self._history = np.zeros((_WINDOW, 4))
         self._every = max(2, min(_REFIT_EVERY, round(_FILLING_S / period_s)))
@@ -38,54 +44,58 @@ class Regression:
         self._positions_mm = np.zeros((kept, 3))
         self._sds_mm = np.ones(kept)
         self._moments = np.zeros((size, size + 3 * self._steps))
-        self._weights = np.zeros((size, 3 * self._steps))
+        self._weights = self._applied = np.zeros((size, 3 * self._steps))
+        self._record = np.zeros(2)
         self._penalty = _PENALTY * np.eye(size)
         self._row = 0
-        self._latest_s = self._unbroken_s = -math.inf
+        self._latest_s = self._filled_s = -math.inf
 
-    def add(
-        self,
-        time_s: float,
-        position_mm: Floats,
-        height_mm: float,
-        origin_s: float,
-        network_mm: Floats,
-        widths_mm: Floats,
-        scale_mm: float,
-    ) -> Floats | None:
-        """The correction to the network's forecast at this image, or None if the image is not one of the series."""
-        periods = min((time_s - self._latest_s) / self.period_s, 1e6)
-        if periods < 0.95:
-            return None
-        missed, history = round(periods) - 1, self._history
-        if abs(periods - missed - 1) > 0.05 or missed > min(self._steps, 2) or (missed and not self._row):
-            self._unbroken_s, self._row = time_s, 0
-            history[:, :3], history[:, 3] = position_mm, _SURROGATE * height_mm
+    def takes(self, time_s: float, may_restart: bool) -> bool:
+        """Whether an image continues the series, or is due and may start it again."""
+        periods = (time_s - self._latest_s) / self._period_s
+        return periods > 1 - _JITTER and (may_restart or self._missed(time_s) is not None)
+
+    def add(self, time_s: float, position_mm: Floats, senses: Senses, network_mm: Floats, widths_mm: Floats) -> Floats:
+        """Take an image and the network's forecast after it, and return the correction to that forecast."""
+        if math.isnan(position_mm.dot(position_mm)):
+            position_mm = np.where(np.isnan(position_mm), at(time_s - senses.time_s).dot(network_mm), position_mm)
+        scale_mm = math.hypot(*senses.scale_mm.tolist())
+        height_mm = _SURROGATE * scale_mm * senses.height
+        if (missed := self._missed(time_s)) is None:
+            self._filled_s, self._row = time_s + _FILLING_S, 0
+            self._history[:] = *position_mm, height_mm
         elif missed:
             for guess_mm in self._ahead_mm[self._row - 1, :missed].copy():
-                self._shift(guess_mm, (history[0, 3] / _SURROGATE + height_mm) / 2)
+                self._shift(guess_mm, (self._history[0, 3] + height_mm) / 2)
                 self._terms[self._row] = 0.0
                 self._close(guess_mm)
         self._latest_s = time_s
         self._shift(position_mm, height_mm)
-        to_steps, to_leads = _matrices(round(1000 * (time_s - origin_s)), self.period_s, self._steps)
+        to_steps, to_leads = _matrices(round(1000 * (time_s - senses.time_s)), self._period_s, self._steps)
         terms = self._terms[self._row]
         ahead_mm = to_steps.dot(network_mm, self._ahead_mm[self._row])
-        if time_s < self._unbroken_s + _FILLING_S:
+        if time_s < self._filled_s:
             terms[:] = 0.0
         else:
-            self._basis.dot(history, terms[:-4].reshape(-1, 4))
-            terms[-4:-1], terms[-1] = _NETWORK * (ahead_mm[self._needed] - position_mm), _CONSTANT
+            self._basis.dot(self._history, terms[:-4].reshape(-1, 4))
+            terms[-4:-1], terms[-1] = ahead_mm[self._needed] - position_mm, _CONSTANT
+        # The noise of an example is taken as halfway between what the network expects now and what is usual.
         width_mm = math.hypot(*to_steps[self._needed].dot(widths_mm).tolist())
-        self._sds_mm[self._row] = math.sqrt(0.14 * width_mm * scale_mm)
-        correction_mm: Floats = to_leads.dot(terms.dot(self._weights).reshape(-1, 3))
+        self._sds_mm[self._row] = math.sqrt(_VARIANCE * width_mm * scale_mm)
+        correction_mm: Floats = to_leads.dot(terms.dot(self._applied).reshape(-1, 3))
         self._close(position_mm)
         return correction_mm
+
+    def _missed(self, time_s: float) -> int | None:
+        """How many images of the series are missing before this one. None if it can't continue the series."""
+        periods = min((time_s - self._latest_s) / self._period_s, 1e6)
+        whole = round(periods)
+        return whole - 1 if abs(periods - whole) < _JITTER and whole <= _MOST_MISSED + 1 else None
 
     def _shift(self, position_mm: Floats, height_mm: float) -> None:
         history = self._history
         history[1:] = history[:-1]
-        history[0, :3], history[0, 3] = position_mm, _SURROGATE * height_mm
+        history[0, :3], history[0, 3] = position_mm, height_mm
 
     def _close(self, position_mm: Floats) -> None:
         self._positions_mm[self._row] = position_mm
@@ -101,11 +111,19 @@ class Regression:
         count, size = self._every, len(self._penalty)
         terms, sds_mm = self._terms[:count], self._sds_mm[:count]
         errors_mm = (self._positions_mm[self._later] - self._ahead_mm[:count]).reshape(count, -1)
-        left_mm = (errors_mm - terms.dot(self._weights))[:, 3 * self._needed : 3 * self._needed + 3]
+        needed = slice(3 * self._needed, 3 * self._needed + 3)
+        offered_mm, wanted_mm = terms.dot(self._weights[:, needed]), errors_mm[:, needed]
+        left_mm = wanted_mm - terms.dot(self._applied[:, needed])
         trust = 1 / (sds_mm * np.maximum(np.sqrt(np.vecdot(left_mm, left_mm)), _ORDINARY * sds_mm))
-        self._moments *= 1 - count / _MEMORY_IMAGES
+        keep = 1 - count / _MEMORY_IMAGES
+        self._record = keep * self._record + np.vecdot([wanted_mm, offered_mm], offered_mm).dot(trust)
+        self._moments *= keep
         self._moments += (terms.T * trust).dot(np.concatenate([terms, errors_mm], axis=1))
         self._weights = np.linalg.solve(self._moments[:, :size] + self._penalty, self._moments[:, size:])
+        # The correction is applied as far as it has proved right on examples that it had not seen.
+        agreement, strength = self._record.tolist()
+        share = (agreement + _PRIOR_SHARE * _PRIOR_EXAMPLES) / (strength + _PRIOR_EXAMPLES)
+        self._applied = min(max(share, 0.0), 1.2) * self._weights
 
 
 def _basis(period_s: float) -> Floats:

@@ -1,0 +1,54 @@
+"""From the frames of MR or kV to the images that are worth learning from."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from sim.arrays import Floats
+from sim.predictors.fusion.blocks import Blocks
+from sim.predictors.fusion.curves import at
+from sim.predictors.fusion.forecast import Forecast
+
+_OUTLIER_WIDTHS = 3.0
+_OUTLIER_MM = 2.0
+
+
+class Image(NamedTuple):
+    sensor: str
+    time_s: float
+    position_mm: Floats
+    slope_mm_s: Floats | None
+
+
+class Imager:
+    def __init__(self, sensor: str, noise_mm: float, blocks: Blocks | None) -> None:
+        self._sensor, self.noise_mm = sensor, noise_mm
+        self._blocks = blocks if blocks and blocks.frames > 1 else None
+        self._floor_mm = _OUTLIER_MM + _OUTLIER_WIDTHS * noise_mm
+        self._latest_s = -math.inf
+        self._leniency = 1.0
+
+    def image(self, time_s: float, position_mm: Floats, expected: Forecast | None) -> Image | None:
+        """None for a frame that is overtaken, empty or an outlier, or that leaves its block incomplete."""
+        lr, si, ap = values_mm = position_mm.tolist()
+        if time_s <= self._latest_s or not (lr == lr or si == si or ap == ap):
+            return None
+        if expected and self._strays(time_s, values_mm, expected):
+            self._leniency *= 2  # a jump that lasts is real
+            return None
+        self._latest_s, self._leniency = time_s, 1.0
+        if not self._blocks:
+            return Image(self._sensor, time_s, position_mm, None)
+        seen = position_mm == position_mm
+        if not (block := self._blocks.add(time_s, np.where(seen, position_mm, 0.0), seen)):
+            return None
+        return Image(self._sensor, block.middle_s, np.where(block.count < 0.5, np.nan, block.mean), block.slope)
+
+    def _strays(self, time_s: float, values_mm: list[float], expected: Forecast) -> bool:
+        weights = at(time_s - expected.origin_s)
+        for axis, expected_mm in enumerate(weights.dot(expected.positions_mm).tolist()):
+            beyond_mm = abs(values_mm[axis] - expected_mm) / self._leniency - self._floor_mm
+            if beyond_mm > 0 and beyond_mm > _OUTLIER_WIDTHS * weights.dot(expected.widths_mm[:, axis]):
+                return True
+        return False
