@@ -34,6 +34,8 @@ class SensorInfo:
     noise_mm: float
     width: int = 3
     """The length of an observation's value."""
+    verify_s: float | None = None
+    """For `kv`, the time between images after training, if there are any."""
 
 
 @dataclass

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 
@@ -21,6 +22,7 @@ class KvImager(Sensor):
         assert scenario.sensors.kv is not None
         self._spec = scenario.sensors.kv
         super().__init__("kv", scenario, sum(self._spec.interval_s) / 2)
+        self.info = replace(self.info, verify_s=self._spec.verify_every_s)
         self._training_s = scenario.training_s
         self._intervals = stream(scenario.seed, "kv intervals")
         self._misses = stream(scenario.seed, "kv misses")
