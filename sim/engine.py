@@ -48,6 +48,7 @@ class Engine:
             horizons_s=(float(offsets_s[0]), float(offsets_s[-1])),
             rng=stream(scenario.seed, "predictor"),
             training_s=scenario.training_s,
+            forecasts_surrogate=self._controller.view is not None,
         )
 
     @property

@@ -8,7 +8,7 @@ from time import perf_counter, time
 
 from sim.bench import Bench, BenchFactory, Played, VirtualBench
 from sim.engine import Engine
-from sim.errors import Fault
+from sim.errors import Fault, InputError
 from sim.metrics import METRICS
 from sim.motion.trace import Trace
 from sim.plugins import plugin_file
@@ -71,10 +71,10 @@ def _play(engine: Engine, bench: Bench, on_poll: Callable[[], object]) -> tuple[
             supervise(engine, lambda: engine.run(env), on_poll, on_abort=finish)
         except Fault as error:
             fault = str(error)
-        except KeyboardInterrupt:
+        except (InputError, KeyboardInterrupt) as error:
             if not bench.real_time:
                 raise
-            fault = f"The run was interrupted at {engine.now_s:.1f} s."
+            fault = str(error) or f"The run was interrupted at {engine.now_s:.1f} s."  # a phantom's data is kept
     finally:
         played = finish()
     return played, fault

@@ -50,12 +50,16 @@ class Context:
     """The gating window. It is set before `train` is called, and stays None in tracking."""
     training_s: float = 30.0
     """The length of each training period, which ends when `train` is called."""
+    forecasts_surrogate: bool = False
+    """Whether the camera stands in for `mr`, as when a scenario gates on the surrogate."""
 
     def need(self, *names: str) -> str:
         """The first of these sensors that the scenario has. Without any, the scenario is refused."""
         for name in names:
             if name in self.sensors:
                 return name
+        if self.forecasts_surrogate:
+            raise InputError("it maps the markers to the target: gate on signal: si, or choose another predictor")
         raise InputError(f"it needs the sensor {' or '.join(names)}: add that under sensors, or choose another")
 
 

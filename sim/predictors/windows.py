@@ -24,7 +24,7 @@ def heights_at(markers: History, times_s: Floats) -> Floats:
     rows, weights = _taps(places, markers.count)
     heights_mm: Floats = (weights @ markers.rows[rows])[:, 0]
     heights_mm[(places < 0) | (places > markers.count - 1 + 1e-6)] = np.nan
-    return heights_mm.T.reshape(-1, *times_s.shape)
+    return heights_mm.T.reshape(markers.rows.shape[1], *times_s.shape)
 
 
 class Windows:

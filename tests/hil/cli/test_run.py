@@ -107,6 +107,12 @@ def test_a_baseline_fails_a_regression_that_the_expectations_allow(hil, folder):
     assert "MISSED" in hil("run", good, *worse, "--baseline", "base", status=1).stdout
 
 
+def test_a_phantom_run_is_saved_even_if_its_training_proves_useless(hil, folder, tmp_path):
+    settings = ["--set", "duration=3s", "--set", "training=1s", "--set", "gating.breath_hold={}"]
+    assert "no breath was held" in hil("run", folder / "good.yaml", "--phantom", "demo", *settings, status=3).stdout
+    assert (tmp_path / "runs/good/report.html").exists()
+
+
 def test_a_users_text_stays_text_in_the_terminal(hil, folder):
     assert "[bold]x[/] :smile:" in hil("run", folder / "good.yaml", "--set", "name=[bold]x[/] :smile:").stdout
 

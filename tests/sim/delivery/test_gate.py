@@ -84,6 +84,11 @@ def test_phase_gating_holds_the_beam_when_breathing_stops():
     assert beam_during(result, 55, 70) == 0
 
 
+def test_a_correlation_model_is_refused_for_gating_on_the_surrogate():
+    with pytest.raises(sim.InputError, match="vero: it maps the markers to the target"):
+        sim.run(gating(sensors=CAMERA, predictor="vero", gating__signal="surrogate"))
+
+
 def held(t):
     holding = np.clip(np.minimum(t % 30 - 8, 26 - t % 30), 0, 1)
     return (1 - holding) * wave(t) - 25 * holding

@@ -43,6 +43,12 @@ def test_a_late_image_is_checked_against_the_model_for_its_own_time(predictor):
     assert reasons(sim.run(tracking(predictor=predictor, sensors__kv__latency="2 s"))) == ["training"]
 
 
+@pytest.mark.parametrize("predictor", ["vero", "anfis", "kalman"])
+def test_a_training_period_with_no_image_is_refused(predictor):
+    with pytest.raises(sim.InputError, match=r"it needs \d+ (images|positions)"):
+        sim.run(tracking(predictor=predictor, sensors__kv__missed="100 %"))
+
+
 def test_one_agreeing_image_resumes_the_beam():
     result = sim.run(tracking(faults=[SHIFT | {"for": "2 s"}]))
     assert [(hold.reason, hold.start_s, hold.end_s) for hold in result.holds[1:]] == [("verification", 31.1, 33.1)]
