@@ -18,7 +18,7 @@ from sim.studies import Study, views
 from sim.studies.findings import EXIT_STATUS
 from sim.studies.folder import REPORT
 from sim.studies.views.parts import shortened
-from sim.studies.wording import counted, listed
+from sim.studies.wording import counted
 
 _STYLES = {"good": "green", "bad": "red", "warn": "yellow", "plain": ""}
 _MOST_ROWS = 45
@@ -90,11 +90,10 @@ def _show(study: Study) -> None:
         if table.rows:
             _show_table(shortened(table, _MOST_ROWS))
     lines = [Text(f"Note: {note}", "yellow") for note in study.notes]
-    lines += [
-        Text(f"{row['outcome'].upper()} {listed([row['trace'], row['case']], ', ')}: {row['problem']}", "red")
-        for row in study.failures[:_MOST_FAILURES]
-    ]
-    if (more := len(study.failures) - _MOST_FAILURES) > 0:
+    failures = views.failures(study).rows
+    for outcome, trace, case, problem in failures[:_MOST_FAILURES]:
+        lines.append(Text(f"{str(outcome).upper()} {trace}, {case}: {problem}", "red"))
+    if (more := len(failures) - _MOST_FAILURES) > 0:
         lines.append(Text(f"… and {more} more, which --json and --out list.", "red"))
     lines += [Text()] * bool(lines)
     lines += [Text(study.headline, f"bold {_STYLES[study.tone]}"), *map(Text, study.details)]
@@ -103,7 +102,7 @@ def _show(study: Study) -> None:
         lines.append(Text(f"Report: {study.folder / REPORT}{reused}", "dim"))
     console.print()
     for line in lines:
-        console.print(line, soft_wrap=True)
+        console.print(line, soft_wrap=not console.is_terminal)
 
 
 def _show_table(source: page.Table) -> None:
@@ -113,10 +112,14 @@ def _show_table(source: page.Table) -> None:
         max(*(cell.cell_len for cell in column), *map(len, name.split()))
         for name, column in zip(source.header, cells, strict=True)
     ]
-    parts = [[0]]
-    for index in range(1, len(widths)):
-        if len(parts[-1]) > 1 and sum(widths[each] + 2 for each in parts[-1]) + widths[index] > console.width:
-            parts.append([0])
+    # Each part repeats the leading columns that tell the rows apart.
+    keys = next(
+        (n for n in range(1, len(cells)) if len({tuple(row[:n]) for row in source.rows}) == len(source.rows)), 1
+    )
+    parts = [list(range(keys))]
+    for index in range(keys, len(widths)):
+        if len(parts[-1]) > keys and sum(widths[each] + 2 for each in parts[-1]) + widths[index] > console.width:
+            parts.append(list(range(keys)))
         parts[-1].append(index)
     for part in parts:
         table = Table(box=None, pad_edge=False)

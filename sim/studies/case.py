@@ -49,6 +49,8 @@ class Outcome:
     values: Mapping[str, Any] = field(default_factory=dict)
     timing: Mapping[str, float] = field(default_factory=dict)
     notes: Sequence[str] = ()
+    written: Sequence[str] = ()
+    """The files that the run wrote. They are no inputs, even if a plug-in names them."""
 
 
 def run_case(case: Case) -> Outcome:

@@ -52,7 +52,7 @@ def _connect(address: str) -> Any:
     try:
         get_address_host_port(address, strict=False)  # a client with a malformed address takes 20 s to give up
         return Client(address, timeout=_CONNECT_S, set_as_default=False)
-    except (OSError, ValueError, RuntimeError) as error:
+    except (OSError, ValueError, TypeError, RuntimeError) as error:
         cure = "Give the address that `dask scheduler` prints, such as tcp://host:8786."
         raise InputError(f"--scheduler {address}: {error}. {cure}") from None
 

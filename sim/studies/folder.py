@@ -51,6 +51,8 @@ def save(study: Study, folder: Path) -> None:
             _set_aside(folder, {file.name for file in files})
             for file in files:
                 file.rename(folder / file.name)
+    except SaveError as error:
+        raise SaveError(folder, error.cause) from error
     except OSError as error:
         raise SaveError(folder, error) from error
 

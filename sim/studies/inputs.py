@@ -94,7 +94,7 @@ def _words(value: Any) -> Iterator[str]:
 
 
 def _is_data(path: Path) -> bool:
-    return path.suffix != ".log" and os.path.isfile(path)  # noqa: PTH113, as Path.is_file raises on a long text
+    return os.path.isfile(path)  # noqa: PTH113, as Path.is_file raises on a long text
 
 
 def _module_files(root: Path, module: str) -> list[Path]:

@@ -1,7 +1,7 @@
 """The finished cases of a study, one JSON line each, under a key that stands for all that went into the case."""
 
-import contextlib
 import json
+from collections.abc import Mapping
 from pathlib import Path
 
 from sim.errors import InputError
@@ -19,22 +19,32 @@ class Journal:
         self._path = folder / NAME
         self._places: dict[str, int] = {}
         self._torn = False
-        with contextlib.suppress(FileNotFoundError), self._path.open("rb") as file:
-            place = 0
-            for line in file:
-                self._index(line, place)
-                place += len(line)
-                self._torn = not line.endswith(b"\n")
+        try:
+            with self._path.open("rb") as file:
+                place = 0
+                for line in file:
+                    self._index(line, place)
+                    place += len(line)
+                    self._torn = not line.endswith(b"\n")
+        except FileNotFoundError:
+            pass
+        except OSError as error:
+            raise InputError(f"{self._path}: {error.strerror}. Name another folder with --out.") from None
 
-    def get(self, key: str) -> Outcome | None:
+    def get(self, key: str, mentioned: Mapping[str, str]) -> Outcome | None:
+        """`mentioned` has the hashes of the files that a plug-in names. Those that it only reads must be as before."""
         if key not in self._places:
             return None
         with self._path.open("rb") as file:
             file.seek(self._places[key])
-            return Outcome(**json.loads(file.readline())["outcome"])
+            entry = json.loads(file.readline())
+        outcome = Outcome(**entry["outcome"])
+        changed = {path for path, _ in mentioned.items() ^ entry["mentioned"].items()}
+        return outcome if changed <= set(outcome.written) else None
 
-    def add(self, key: str, outcome: Outcome) -> None:
-        line = json.dumps({"format": _FORMAT, "key": key, "outcome": vars(outcome)}, separators=(",", ":"))
+    def add(self, key: str, mentioned: Mapping[str, str], outcome: Outcome) -> None:
+        entry = {"format": _FORMAT, "key": key, "mentioned": mentioned, "outcome": vars(outcome)}
+        line = json.dumps(entry, separators=(",", ":"))
         try:
             self._path.parent.mkdir(parents=True, exist_ok=True)
             with self._path.open("ab") as file:

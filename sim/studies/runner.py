@@ -83,7 +83,7 @@ class Runner:
         self._stages.append(results := Results(pairs))
         total = sum(len(stage.pairs) for stage in self._stages)
         finished: queue.SimpleQueue[Any] = queue.SimpleQueue()
-        running: dict[Any, tuple[int, str]] = {}
+        running: dict[Any, tuple[int, str, Case]] = {}
 
         def collect(most: int) -> None:
             while len(running) > most:
@@ -93,15 +93,15 @@ class Runner:
                 except queue.Empty:
                     continue
                 assert self._backend is not None
-                (index, key), outcome = running.pop(future), self._backend.result(future)
+                (index, key, case), outcome = running.pop(future), self._backend.result(future)
                 if self._journal and not outcome.problem:  # a failure may be the machine's, so it is tried again
-                    self._journal.add(key, outcome)
+                    self._journal.add(key, case.inputs.mentioned, outcome)
                 results.store(index, outcome)
                 self._done += 1
 
         for index, key, case in self._missing(results, measure):
             self._backend = self._backend or self._stack.enter_context(self._start())
-            running[future := self._backend.submit(case)] = index, key
+            running[future := self._backend.submit(case)] = index, key, case
             future.add_done_callback(finished.put)
             collect(self._backend.backlog)
         collect(0)
@@ -152,9 +152,10 @@ class Runner:
             data = merging.apply(self._plan.data, self._plan.changes(subject, variant))
             case = Case(data, self._inputs(data), str(Path.cwd()), simulator_digest(), subject.start_s, measure)
             results.seeds[index] = data.get("seed")
-            parts = [data, case.inputs, case.simulator, np.__version__, case.start_s, repr(measure), variant.label]
+            hashes = {**case.inputs.files, **case.inputs.installed}
+            parts = [data, hashes, case.simulator, np.__version__, case.start_s, repr(measure), variant.label]
             key = hashlib.sha256(json.dumps(parts, sort_keys=True, default=repr).encode()).hexdigest()[:32]
-            if outcome := self._journal and self._journal.get(key):
+            if outcome := self._journal and self._journal.get(key, case.inputs.mentioned):
                 results.store(index, outcome)
                 self._done += 1
                 self._reused += 1

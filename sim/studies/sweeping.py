@@ -143,7 +143,8 @@ def _trend(metric: str, grid: Floats, place: int, axes: list[Axis], planned: Pla
     start, end = (wording.amount(metric, _mean(cases[:, index] * both, planned).mean) for index in (first, last))
     over = f", averaged over the other key{'s' * (len(axes) > 2)}" if len(axes) > 1 else ""
     return (
-        f"{name} {'ranges' if axis.unit is None else 'goes'} from {start} at {axis.key} = {axis.labels[first]} to {end} at {axis.labels[last]}{over}: "
+        f"{name} {'ranges' if axis.unit is None else 'goes'} from {start} at {axis.key} = {axis.labels[first]} "
+        f"to {end} at {axis.labels[last]}{over}: "
         f"{wording.change(metric, change.mean, change.low, change.high)}."
     )
 

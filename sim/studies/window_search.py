@@ -53,7 +53,7 @@ class Parts:
         for name, span_s in (("first", [0, split_s]), ("rest", [split_s, math.inf])):
             part_s = intervals.intersect(scored_s, intervals.rows(span_s))
             beam_s = intervals.intersect(truth.beam_s, part_s)
-            moments_s = _shares_of(beam_s, _MOMENTS) if len(beam_s) else []
+            moments_s = _shares_of(beam_s, _MOMENTS) if len(beam_s) else np.empty(0)
             distances_mm = np.interp(moments_s, truth.times_s, truth.distance_mm)
             distances_mm = distances_mm[np.isfinite(distances_mm)]
             figures[f"{name}_duty_pct"] = share_pct(beam_s, part_s)
@@ -250,6 +250,7 @@ def _many(choices: list[Row], question: Row) -> list[str]:
     for verdict, sentence in (
         ("fails the check", "The window chosen on the first part fails on the rest for {}."),
         ("none qualifies", "No window qualifies for {}."),
+        ("not run", "Nothing could be run on {}."),
     ):
         if names := [choice["trace"] for choice in choices if choice["verdict"] == verdict]:
             lines.append(sentence.format(wording.listed(names)))

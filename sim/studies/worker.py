@@ -3,8 +3,11 @@
 import os
 import pickle
 import queue
+import sys
 import threading
-from typing import IO
+from dataclasses import replace
+from pathlib import Path
+from typing import IO, Any
 
 from sim.errors import InputError
 from sim.scenario.delivery import Interlocks
@@ -15,6 +18,8 @@ from sim.watchdog import Watchdog
 _IDLE_S = 30.0
 _UNWIND_S = 0.5
 
+_written: set[str] = set()
+
 
 def serve() -> None:
     """Each answer is an `Outcome` or an `InputError`, and whether this process can take another case."""
@@ -24,6 +29,7 @@ def serve() -> None:
     cases: queue.SimpleQueue[Case] = queue.SimpleQueue()
     threading.Thread(target=_listen, args=(requests, cases), daemon=True).start()
     watchdog = Watchdog()
+    sys.addaudithook(_note_writing)
     try:
         while True:
             case = cases.get(timeout=_IDLE_S)
@@ -37,14 +43,21 @@ def serve() -> None:
 
 def _answer(case: Case) -> tuple[object, bool]:
     before = set(threading.enumerate())
+    _written.intersection_update(case.inputs.mentioned)  # a log may stay open from case to case
     try:
-        outcome = run_case(case)
+        outcome = replace(run_case(case), written=sorted(_written))
     except InputError as error:
         return error, False
     left = set(threading.enumerate()) - before if outcome.status == "fault" else set()
     for thread in left:
         thread.join(_UNWIND_S)
     return outcome, not any(thread.is_alive() for thread in left)  # a hung predictor leaves its thread behind
+
+
+def _note_writing(event: str, arguments: tuple[Any, ...]) -> None:
+    """The arguments of the event `open` are the path or descriptor, the mode and the flags."""
+    if event == "open" and arguments[2] & os.O_WRONLY and not isinstance(arguments[0], int):
+        _written.add(str(Path(os.fsdecode(arguments[0])).absolute()))
 
 
 def _listen(requests: IO[bytes], cases: queue.SimpleQueue[Case]) -> None:

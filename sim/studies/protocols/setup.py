@@ -14,7 +14,7 @@ from sim.studies.plan import Plan, Variant, plan
 from sim.studies.runner import Options
 from sim.studies.wording import listed
 
-PRIVATE = "The paper's patients are private, so its figures come from other breathing than these."
+PRIVATE = "The paper's patients are private: its figures and these come from different breathing."
 _GOLDEN = 0.6180339887498949  # its multiples spread evenly over 0 to 1, however many are taken
 
 

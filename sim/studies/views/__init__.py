@@ -31,7 +31,15 @@ def brief(study: Study) -> list[Table]:
 
 
 def failures(study: Study) -> Table:
-    return Table(["Trace", "Case", "Outcome", "Problem"], [list(row.values()) for row in study.failures])
+    """One row for all the cases of a trace that have the same problem."""
+    cases: dict[tuple[str, str, str], list[str]] = {}
+    for row in study.failures:
+        cases.setdefault((row["outcome"], row["trace"], row["problem"]), []).append(row["case"])
+    rows = [
+        [outcome, trace, names[0] if len(names) == 1 else counted(len(names), "case"), problem]
+        for (outcome, trace, problem), names in cases.items()
+    ]
+    return Table(["Outcome", "Trace", "Case", "Problem"], rows)
 
 
 def page(study: Study) -> Page:

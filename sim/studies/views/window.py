@@ -128,4 +128,6 @@ def _figure(study: Study, choice: Row) -> Figure:
         "Margin (mm)", "Duty cycle (%)", xaxis={"rangemode": "tozero"}, yaxis={"range": [0, 105]}, shapes=[limit]
     )
     several = study.traces > 1
-    return Figure(data, layout, f"{choice['trace']}: {choice['verdict']}", height=270 if several else 380, half=several)
+    return Figure(
+        data, layout, f"{choice['trace']}: {choice['verdict']}" * several, height=270 if several else 380, half=several
+    )

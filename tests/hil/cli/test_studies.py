@@ -68,7 +68,7 @@ def test_compare_answers_and_users_text_stays_text(hil, tmp_path, browser):
     name = "<script>alert(1)</script>"
     words = ("--predictors", "none,adaptive-linear", "--patients", "in", "--set", f"name={name}", "--workers", 1)
     shown = hil("compare", "gate.yaml", *words, "--out", "out", status=2).stdout
-    assert "Too few patients to tell: 2." in shown and "[bold]b&lt;" in shown and "ERROR broken, none" in shown
+    assert "Too few patients to tell: 2." in shown and "[bold]b&lt;" in shown and "ERROR broken, 2 cases" in shown
     (folder,) = (tmp_path / "out").glob("compare-*")
     assert read_rows(folder / "cases.csv")[0]["trace"] == "'=1+1"
     drawn = (folder / "report.html").read_bytes()
@@ -156,11 +156,12 @@ def test_a_cluster_that_has_none_of_the_files_gives_the_same_tables(hil, tmp_pat
         write_sine(tmp_path / f"in/{period_s}.csv", period_s)
     write(tmp_path / "in/broken.csv", "")
     words = ["sweep", "gate.yaml", "--vary", "beam.on_delay=0..0.2:0.1s", "--patients", "in", "--json"]
-    words += ["--predictor", "lab/p.py:Tabulated", "--set", "predictor.weights=lab/w"]
+    write(tmp_path / "mine.py", LAST_SEEN)
+    words += ["--vary", "predictor={name: lab/p.py:Tabulated, weights: lab/w},mine:LastSeen"]
     here = json.loads(hil(*words, "--out", "here", "--workers", 1, status=2).stdout)
     there = json.loads(hil(*words, "--out", "there", "--scheduler", scheduler, status=2).stdout)
     assert (here.pop("timing")["workers"], there.pop("timing")["workers"]) == (1, 2)
-    assert here == there and len(here["failures"]) == 3
+    assert here == there and len(here["failures"]) == 6
     assert (tmp_path / "here/cases.csv").read_bytes() == (tmp_path / "there/cases.csv").read_bytes()
 
 

@@ -5,7 +5,9 @@ import sys
 import pytest
 
 from sim import Fault, InputError, studies
+from sim.studies.case import Outcome
 from sim.studies.inputs import predictor_inputs
+from sim.studies.journal import Journal
 from tests.studies import LAST_SEEN, SCENARIO, write, write_sine
 
 UNRULY = """
@@ -36,6 +38,8 @@ import helper
 class Forgetful(LastSeen):
     def __init__(self):
         helper.built.append(self)
+        with open("calls.txt", "a") as log:
+            log.write("x")
         self.bias = len(helper.built) + np.random.normal()
 
     def forecast(self, times_s):
@@ -82,7 +86,14 @@ def test_resuming_reuses_only_cases_whose_inputs_are_unchanged(scenario, tmp_pat
     changed = compare()
     assert [new == old for new, old in zip(changed.cases, first.cases, strict=True)] == [True, False] * 2 + [False] * 2
     assert (changed.timing["reused"], compare().timing["reused"]) == (2, 6)
+    assert (tmp_path / "calls.txt").read_text() == "x" * 9, "its own log is no input"
     assert json.loads((tmp_path / "out/earlier-1/study.json").read_bytes())["tables"] == first.tables
+
+
+def test_a_data_file_that_a_plugin_names_must_be_as_it_was(tmp_path):
+    Journal(tmp_path).add("key", {"table": "1", "log": "1"}, Outcome("passed", written=["log"]))
+    hashes = ({"table": "1", "log": "2"}, {"table": "2", "log": "1"}, {"log": "1"}, {"table": "1", "new": "1"})
+    assert [bool(Journal(tmp_path).get("key", each)) for each in hashes] == [True, False, False, False]
 
 
 def test_a_file_that_changes_under_a_study_stops_it(scenario, tmp_path):
@@ -92,9 +103,9 @@ def test_a_file_that_changes_under_a_study_stops_it(scenario, tmp_path):
 
 
 def test_a_plugin_depends_on_what_it_imports_and_names(scenario, tmp_path):
-    write(tmp_path / "lab/p.py", LAST_SEEN + "from tools.fit import x\nTABLE, LOG = 'table.txt', 'run.log'\n")
+    write(tmp_path / "lab/p.py", LAST_SEEN + "from tools.fit import x\nTABLE = 'table.txt'\n")
     names = ["lab/tools/__init__.py", "lab/tools/fit.py", "lab/w.bin", "lab/table.txt", "gain.txt", "lab/unused.py"]
-    for name in [*names, "lab/run.log"]:
+    for name in names:
         write(tmp_path / name, "x = 1\n")
     inputs = predictor_inputs({"name": f"{tmp_path}/lab/p.py:LastSeen", "weights": "lab/w.bin", "gain": "gain.txt"})
     assert {*inputs.files, *inputs.mentioned} == {str(tmp_path / name) for name in ["lab/p.py", *names[:-1]]}
