@@ -19,7 +19,7 @@ MISHAPS: dict[str, Callable[["Server"], object]] = {
     "reboot": lambda server: server.rig.reboot(),
     "hang": lambda server: server.rig.board.hang(),
     "stop": lambda server: server.rig.board.set_pin(Pin.STOP, True),
-    "jam": lambda server: [server.rig.board.jam(motor) for motor in range(MOTORS)],
+    "jam": lambda server: list(map(server.rig.board.jam, range(MOTORS))),
 }
 
 

@@ -31,12 +31,20 @@ def open_bench(port: str, live: bool = False) -> Iterator[BenchFactory]:
 
         def connect(trace: Trace, scenario: Scenario) -> Bench:
             connection.close()
-            if scenario.sensors.ir and "surrogate" in scenario.phantom.leave_out:
-                cure = "give it a stage under phantom.axes, or remove the camera"
-                raise scenario.problem("phantom.leave_out", f"sensors.ir watches the surrogate: {cure}")
+            _check_left_out(scenario)
             return PhantomBench(connection.enter_context(Feeder(port, scenario.phantom)), trace, scenario, live)
 
         yield connect
+
+
+def _check_left_out(scenario: Scenario) -> None:
+    needs = {
+        "surrogate": scenario.sensors.ir and "sensors.ir watches the surrogate",
+        "si": scenario.gating and scenario.gating.signal == "si" and "gating.signal is si",
+    }
+    for motion in scenario.phantom.leave_out:
+        if need := needs.get(motion):
+            raise scenario.problem("phantom.leave_out", f"{need}, so it cannot be held still: give it a stage")
 
 
 class PhantomBench:

@@ -65,15 +65,16 @@ class Playback:
         following_mm = np.maximum(np.linalg.norm(error_mm[:, :3], axis=1), np.abs(error_mm[:, 3]))
         metrics = {"following_rms_mm": math.sqrt(np.mean(following_mm**2)), "following_max_mm": following_mm.max()}
         moved = times_s[-1] > _SHORTEST_S
-        line_s, device = self._on_s("gate"), self._feeder.device
+        line_s, beam_s, device = self._on_s("gate"), self._on_s("beam"), self._feeder.device
+        sensed = [] if beam_s is None else ["The beam is the one seen at the beam-sense input."]
         return Played(
             self._truth(times_s, moves_mm + self._plan.centre_mm),
             line_s=intervals.rows([]) if line_s is None else line_s,
-            beam_s=self._on_s("beam") if self._feeder.phantom.beam_sense != "none" else None,
+            beam_s=beam_s,
             metrics={key: float(value) if moved else None for key, value in metrics.items()},
             timing=self._telemetry.health,
             phantom=f"{device.name} ({BASES[device.basis]})",
-            notes=[self._basis(), *self._plan.notes, *self._telemetry.notes],
+            notes=[self._basis(), *sensed, *self._plan.notes, *self._telemetry.notes],
         )
 
     def _reported(self) -> tuple[Floats, Floats]:

@@ -59,6 +59,7 @@ def analyse(recording: BeamRecording) -> Latency:
                 "That happens when a period is a whole number of the sensor's frames or of the recording's rows."
             )
         halves_s = wider_s
+    halves_s = np.hypot(halves_s, _half_widths_of_rounding(blocks, recording.resolution_s))
     if pulses.side == recording.inhale:
         notes.append(
             "The beam was on around end-inhale. If the system gates at exhale, the beam signal is inverted and the "
@@ -104,10 +105,21 @@ def _periods_disagree(blocks: list[Block], residuals_s: Floats) -> bool:
 
 def _half_widths_between(blocks: list[Block]) -> Floats:
     """With each period as one observation."""
-    means_s = np.array([block.edges_s.mean(axis=0) for block in blocks])
-    _, weights, residuals_s = _regress(np.array([block.period_s for block in blocks]), means_s)
+    _, weights, residuals_s = _regress_means(blocks)
     freedom = np.array(residuals_s.size - 3.0)
     return _student(freedom) * np.sqrt((weights**2).sum(axis=(1, 2)) * (residuals_s**2).sum() / freedom)
+
+
+def _half_widths_of_rounding(blocks: list[Block], resolution_s: float) -> Floats:
+    """Rounding edges to rows adds a known variance. What does not show as scatter is an error that pulses share."""
+    shared = np.maximum(resolution_s**2 / 12 - np.array([block.edges_s.var(axis=0) for block in blocks]), 0)
+    variances = (_regress_means(blocks)[1] ** 2 * shared).sum(axis=(1, 2)) + shared.mean()
+    return _student(np.array(np.inf)) * np.sqrt(variances)
+
+
+def _regress_means(blocks: list[Block]) -> tuple[Floats, Floats, Floats]:
+    means_s = np.array([block.edges_s.mean(axis=0) for block in blocks])
+    return _regress(np.array([block.period_s for block in blocks]), means_s)
 
 
 def _student(freedom: Floats) -> Floats:

@@ -31,6 +31,8 @@ class BeamRecording:
     inhale: int = 0
     """The sign of the position on breathing in, or 0 if it is not known."""
     notes: tuple[str, ...] = ()
+    resolution_s: float = 0.0
+    """The time between two samples of the beam."""
 
 
 def read_recording(
@@ -61,6 +63,7 @@ def read_recording(
         _pulses(stamps_s[sensed], on),
         inhale=next((INHALE[m] for m in ("si", "surrogate") if position_column.key == m), 0),
         notes=tuple(f"{table.path.name}: {note}." for note in notes),
+        resolution_s=usual_step(stamps_s[sensed]),
     )
 
 

@@ -120,7 +120,9 @@ def test_a_sensed_beam_is_scored_in_place_of_the_modelled_one():
         )
     assert result.outcome == "passed", result.fault
     gate_s, beam_s = pins(rig)[2], result.record.beam_s
-    assert np.diff(beam_s[-2]) == pytest.approx(np.diff(gate_s[len(beam_s) - 2]) - 0.3, abs=0.003)
+    lasted_s = np.diff(gate_s).ravel() - 0.3  # a shorter pulse is cancelled before it reaches the beam
+    assert beam_s[0, 1] - beam_s[0, 0] == pytest.approx(lasted_s[lasted_s > 0][0], abs=0.003)
+    assert any("beam-sense" in note for note in result.notes)
 
 
 @pytest.mark.parametrize(
@@ -129,6 +131,7 @@ def test_a_sensed_beam_is_scored_in_place_of_the_modelled_one():
         (gating(phantom={"axes": FOUR_AXES | {"si": axis("y", travel="10 mm")}}), "si: the travel reaches 20 mm"),
         (gating(phantom={"axes": {"si": axis("x")}}), "leave_out"),
         (tracking(phantom={"leave_out": ["surrogate"]}), "sensors.ir watches the surrogate"),
+        (gating(phantom={"leave_out": ["si"]}), "gating.signal is si"),
         (gating(phantom={"driver": "serail"}), "Did you mean 'serial'"),
         (gating(phantom={"options": {"baud": 9600}}), "phantom.options: .*baud"),
     ],

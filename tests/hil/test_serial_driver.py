@@ -68,6 +68,10 @@ class Session:
     def gate_errors_s(self):
         return np.abs(pins(self.rig)[2] - self.origin_s - self.wanted_s)
 
+    def show(self):
+        errors_ms = 1000 * self.gate_errors_s()
+        print(f"steps {self.step_error_mm():.3f} mm; gate {np.median(errors_ms):.2f} ms, at most {errors_ms.max():.2f}")
+
     def report_error_mm(self):
         times_s, mm, _ = pins(self.rig)
         when_s, reported_mm = map(np.array, zip(*self.of(Position), strict=True))
@@ -77,6 +81,7 @@ class Session:
 @pytest.mark.parametrize(("kind", "ppm"), [("chip", 5000), ("chip", -5000), ("stand-in", 5000)])
 def test_a_minute_of_breathing_keeps_to_the_plan_with_the_clock_far_off(kind, ppm):
     session = Session(kind, Flaws(clock_error_ppm=ppm), duration_s=60).play()
+    session.show()
     assert session.step_error_mm() < 0.1
     assert np.median(session.gate_errors_s()) < 1e-3 and session.gate_errors_s().max() < 2e-3
     assert session.report_error_mm() < 0.05
@@ -97,6 +102,7 @@ def test_it_waits_out_a_noisy_bootloader_and_nothing_moves(kind):
 
 def test_batches_of_16_ms_leave_positions_right_within_the_stated_uncertainty(kind):
     session = Session(kind, Flaws(clock_error_ppm=-3000, batch_s=0.016), duration_s=15).play()
+    session.show()
     assert session.step_error_mm() < 0.1 and session.report_error_mm() < 0.1
     assert 1000 * np.median(session.gate_errors_s()) < session.health["clock_uncertainty_ms"] < 4
 

@@ -45,9 +45,9 @@ def test_injected_delays_are_recovered_through_the_beam_sense_input(kind):
     for report in driver.play(make_plan(motion, motion.duration_s, phantom, driver.device.limits).moves_mm):
         telemetry.add(report)
     times_s, mm = telemetry.positions()
-    assert delays_ms(analyse(BeamRecording(kind, times_s, mm[:, 1], telemetry.on_s("beam")))) == pytest.approx(
-        (280, 130), abs=2
-    )
+    found_ms = delays_ms(analyse(BeamRecording(kind, times_s, mm[:, 1], telemetry.on_s("beam"))))
+    print(f"{kind}: on {found_ms[0]:.1f} ms, off {found_ms[1]:.1f} ms")
+    assert found_ms == pytest.approx((280, 130), abs=2)
 
 
 @pytest.mark.parametrize(("on_ms", "off_ms"), [(280, 130), (1650, 230), (70, 120), (-90, -40), (1490, 1900)])
@@ -64,6 +64,7 @@ def test_any_delays_are_recovered_without_knowing_the_threshold(on_ms, off_ms, s
 )
 def test_the_intervals_cover_the_truth_as_often_as_they_claim(scatter_s, frame_s, most):
     trials = [covered(analyse(recorded(scatter_s=scatter_s, frame_s=frame_s, seed=seed))) for seed in range(300)]
+    print(f"coverage of on, off and mean: {np.mean(trials, axis=0).round(3)}")
     assert all(0.925 <= share <= most for share in np.mean(trials, axis=0))  # 95 %, less two standard errors
 
 
@@ -129,11 +130,18 @@ def test_a_recording_is_read_as_people_save_it(tmp_path, header, row, options):
     assert delays_ms(analyse(read_recording(tmp_path / "log.csv", **options))) == pytest.approx((280, 130), abs=2)
 
 
+def test_rows_that_round_every_edge_alike_widen_the_intervals(tmp_path):
+    rows = table(recorded(0.2801, 0.1301, periods_s=(3, 4, 5, 6), share=0.5))
+    (tmp_path / "log.csv").write_text("t,x,beam\n" + "".join(f"{t},{x},{on}\n" for t, x, on in rows))
+    latency = analyse(read_recording(tmp_path / "log.csv"))
+    assert delays_ms(latency) == pytest.approx((282.5, 132.5), abs=0.1) and all(covered(latency, 280.1, 130.1))
+
+
 def test_columns_that_could_be_either_are_asked_for(tmp_path):
     (tmp_path / "log.csv").write_text(
         "t,a,b,beam\n" + "".join(f"{t},{x},{-x},{on}\n" for t, x, on in table(recorded()))
     )
-    with pytest.raises(InputError, match="columns a and b could each be the position. Name it with --position"):
+    with pytest.raises(InputError, match=r"columns a and b could each be the position. Name it with --position"):
         read_recording(tmp_path / "log.csv")
 
 
