@@ -6,7 +6,7 @@ import numpy as np
 
 from sim.arrays import Floats
 
-LEADS_S = np.array([-0.5, -0.25, 0.0, 0.12, 0.25, 0.4, 0.55, 0.7, 0.9, 1.2, 1.6, 2.2, 3.0])
+LEADS_S = np.array([-0.5, -0.25, 0.0, 0.12, 0.25, 0.4, 0.55, 0.7, 0.9, 1.15, 1.45, 1.8, 2.15, 2.55, 3.0])
 """A forecast is held as its values at these times after a step of the network."""
 _TICKS_PER_S = 10_000
 

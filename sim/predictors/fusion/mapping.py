@@ -1,4 +1,4 @@
-"""A Kalman filter over the weights that map the surrogate to the target."""
+"""Two Kalman filters over the weights that map the surrogate to the target: a quick one and a steady one."""
 
 import math
 from collections import deque
@@ -17,9 +17,11 @@ _MEMORY_S = 60.0
 # Variances are multiples of an image's own, and hold for a surrogate of unit spread.
 _PRIOR = np.array([100.0, 3.0, 30.0, 30.0, 30.0, 3.0, 1e3, 0.0])
 _WALK_PER_S = np.array([0.02, 0.001, 0.01, 0.01, 0.005, 0.002, 0.1, 0.0])
+_PACES = np.array([1.0, 0.03])[:, None, None]
 _RESIDUAL = 3.0
 _RESIDUAL_S = 2.0
 _SURPRISE = 2.5  # times the usual error
+FILTERS = len(_PACES)
 _LINEAR = 5
 _TERMS = len(_PRIOR)
 
@@ -34,15 +36,15 @@ class Mapping:
         """The newest step comes first."""
         self.terms[..., -2] = 1.0
         self._times_s: deque[float] = deque(maxlen=kept)
-        self._covariance = np.zeros((rows, _TERMS, _TERMS))
-        self._variances = self._covariance.reshape(rows, -1)[:, :: _TERMS + 1]
+        self._covariance = np.zeros((FILTERS, rows, _TERMS, _TERMS))
+        self._variances = self._covariance.reshape(FILTERS, rows, -1)[..., :: _TERMS + 1]
         self._units = np.ones((surrogates, _TERMS))
         self._centre_mm = np.zeros(surrogates)
-        self._usual = np.full(rows, 0.3)
+        self._usual = np.full((FILTERS, rows), 0.3)
         self._first_s = self._imaged_s = math.inf
         self._images = self._fitted = 0
         self.spread_mm = np.full(surrogates, 0.3)
-        self.weights = np.zeros((rows, _TERMS))
+        self.weights = np.zeros((FILTERS, rows, _TERMS))
 
     def step(self, time_s: float, height_mm: Floats | float) -> None:
         if not self._times_s:
@@ -69,7 +71,7 @@ class Mapping:
         return oldest
 
     def learn(self, time_s: float, terms: Floats, position_mm: Floats, seen: Bools) -> Floats:
-        """Take an image, and return by how much it differs from what was expected."""
+        """Take an image, and return by how much it differs from what each filter expected."""
         elapsed_s, self._imaged_s = max(time_s - self._imaged_s, 0.0), time_s
         self._images += 1
         share = min(max(1 / self._images, elapsed_s / _MEMORY_S), 0.5)
@@ -77,15 +79,15 @@ class Mapping:
         self.spread_mm += share * (np.abs(terms[:, 0]) + 0.01 - self.spread_mm)
         weights, covariance = self.weights, self._covariance
         if time_s < self._first_s + _SETTLING_S:
-            weights[:, -2] = position_mm
-            return 0 * position_mm
-        weights[:, -2] += share * terms[:, 0] * weights[:, 0]
+            weights[..., -2] = position_mm
+            return np.zeros_like(self._usual)
+        weights[..., -2] += share * terms[:, 0] * weights[..., 0]
         decay = math.exp(-elapsed_s / _RESIDUAL_S)
-        weights[:, -1] *= decay
-        covariance[:, -1] *= decay
-        covariance[:, :, -1] *= decay
-        growth = elapsed_s * _WALK_PER_S if self._fitted else _PRIOR.copy()
-        growth[-1] = _RESIDUAL * (1 - decay**2)
+        weights[..., -1] *= decay
+        covariance[..., -1, :] *= decay
+        covariance[..., -1] *= decay
+        growth = elapsed_s * _PACES * _WALK_PER_S if self._fitted else _PRIOR.copy()
+        growth[..., -1] = _RESIDUAL * (1 - decay**2)
         self._units[:, :-2] = self.spread_mm[:, None] ** -2
         self._variances += growth * self._units
         self._fitted += 1
@@ -99,11 +101,11 @@ class Mapping:
         # A surprise, such as a cough or a slipped marker, goes into the residual and leaves the weights alone.
         excess = variance * (np.maximum(size / (_SURPRISE * self._usual + 1e-3), 1.0) ** 2 - 1.0)
         self._usual += 0.05 * seen * (size - self._usual)
-        self._variances[:, -1] += excess
-        direction[:, -1] += excess
-        direction *= (seen / np.sqrt(variance + excess))[:, None]
-        weights += direction * (error_mm / np.sqrt(variance + excess))[:, None]
-        covariance -= direction[:, :, None] * direction[:, None, :]
+        self._variances[..., -1] += excess
+        direction[..., -1] += excess
+        direction *= (seen / np.sqrt(variance + excess))[..., None]
+        weights += direction * (error_mm / np.sqrt(variance + excess))[..., None]
+        covariance -= direction[..., None] * direction[..., None, :]
         return error_mm
 
 

@@ -7,13 +7,14 @@ from pathlib import Path
 import numpy as np
 
 from sim.arrays import Floats
+from sim.limits import MAX_DELAY_S
 from sim.predictors import stored
 from sim.predictors.contract import Context, Observation
 from sim.predictors.fusion.blend import Blend
 from sim.predictors.fusion.blocks import Blocks
 from sim.predictors.fusion.calibration import Calibration
 from sim.predictors.fusion.camera import Camera
-from sim.predictors.fusion.curves import at, sampled
+from sim.predictors.fusion.curves import LEADS_S, at, sampled
 from sim.predictors.fusion.forecast import Forecast
 from sim.predictors.fusion.forecaster import SILENT_S, Forecaster
 from sim.predictors.fusion.imager import Image, Imager
@@ -22,6 +23,7 @@ from sim.predictors.fusion.network import SHAPES, Network
 from sim.predictors.fusion.regression import Regression
 
 _READY_S = 2.0
+_BACK_S = -LEADS_S.item(0)
 _CLOSEST_IMAGES_S = 0.07
 _SPARSEST_SERIES_S = 1.5  # images further apart say too little about a breath to regress on
 
@@ -32,11 +34,14 @@ class Fusion:
     def __init__(self, weights: Path | None = None) -> None:
         arrays, self.trained_on = stored.load("fusion", weights or stored.shipped("fusion"), SHAPES)
         self._network = Network(arrays, 3)
+        self.notes: list[str] = []
 
     def start(self, context: Context) -> None:
         sensors, self._horizon_s = context.sensors, context.horizons_s[0]
         self._main = context.need("mr", "kv")
         main, ir = sensors[self._main], sensors.get("ir")
+        if ir and self._main == "mr" and ir.latency_s + ir.period_s > main.latency_s + main.period_s:
+            ir = None  # its news is older than MR's
         frames = Blocks(main.period_s)
         self._imagers = {
             name: Imager(name, sensor.noise_mm, frames if name == "mr" else None)
@@ -49,10 +54,16 @@ class Fusion:
         self._senses = self._forecaster.senses
         series_s = frames.period_s if self._main == "mr" else getattr(main, "verify_s", 1.0) or math.inf
         regular = _CLOSEST_IMAGES_S <= series_s <= _SPARSEST_SERIES_S
-        self._regression = Regression(series_s, main.latency_s + self._horizon_s) if regular else None
-        self._blend = Blend(series_s) if len(sensors) > 1 else None
+        self._regression = (
+            Regression(series_s, *(main.latency_s + ahead_s for ahead_s in context.horizons_s)) if regular else None
+        )
+        self._blend = Blend(series_s) if ir or len(self._imagers) > 1 else None
         self._calibration = Calibration()
-        reach_s = self._horizon_s + max(sensor.latency_s for sensor in sensors.values())
+        if (ir or main).latency_s + self._horizon_s > LEADS_S[-1]:
+            self.notes.append(
+                f"fusion forecasts {LEADS_S[-1]:g} s ahead and holds that value, but the delays are longer."
+            )
+        reach_s = MAX_DELAY_S + self._horizon_s + max(sensor.latency_s for sensor in sensors.values())
         self._forecasts: deque[Forecast] = deque(maxlen=2 * math.ceil(reach_s / _CLOSEST_IMAGES_S) + 8)
         self._newest: Forecast | None = None
         self._waiting: deque[Image] = deque()
@@ -73,16 +84,23 @@ class Fusion:
                 self._show_waiting(False)
 
     def forecast(self, times_s: Floats) -> Floats | None:
-        if (newest := self._newest) is None:
+        if (made := self._covering(times_s)) is None:
             return None
-        positions_mm: Floats = sampled(times_s, newest.origin_s).dot(newest.positions_mm)
+        positions_mm: Floats = sampled(times_s, made.origin_s).dot(made.positions_mm)
         return positions_mm
 
     def interval(self, times_s: Floats) -> Floats | None:
-        if (newest := self._newest) is None:
+        if (made := self._covering(times_s)) is None:
             return None
-        widths_mm: Floats = np.abs(sampled(times_s, newest.origin_s).dot(newest.widths_mm)) * self._calibration.factors
+        widths_mm: Floats = np.abs(sampled(times_s, made.origin_s).dot(made.widths_mm)) * self._calibration.factors
         return widths_mm
+
+    def _covering(self, times_s: Floats) -> Forecast | None:
+        """The newest forecast that reaches back to these times. Verifying a late image asks for an old one."""
+        latest_s = times_s.item(0) + _BACK_S
+        if self._newest is None or self._newest.origin_s <= latest_s:
+            return self._newest
+        return next((made for made in reversed(self._forecasts) if made.origin_s <= latest_s), self._forecasts[0])
 
     def _admit(self, image: Image) -> None:
         """MR and kV form one stream, in which a newer image supersedes one that is still on its way."""

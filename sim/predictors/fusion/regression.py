@@ -17,8 +17,9 @@ _MEMORY_IMAGES = 750
 _PENALTY = 8.0
 _JITTER = 0.05
 _MOST_MISSED = 2
+_MOST_SHOWN = 15
 _VARIANCE = 0.14
-_PRIOR_SHARE = 0.7
+_PRIOR_SHARE, _LARGEST_SHARE = 0.7, 1.2
 _PRIOR_EXAMPLES = 5.0
 # The sizes of the terms, which set how freely each is weighted.
 _LEVEL, _CONSTANT, _SURROGATE = 0.3, 0.2, 0.35
@@ -30,22 +31,25 @@ _ORDINARY = 0.7  # errors beyond this many SDs count by their size, not by its s
 class Regression:
     """A ridge regression on evenly spaced images, with one output for each axis and each image to come."""
 
-    def __init__(self, period_s: float, needed_s: float) -> None:
+    def __init__(self, period_s: float, needed_s: float, farthest_s: float) -> None:
         self._period_s = period_s
-        self._steps = max(_MOST_MISSED, math.ceil(min(needed_s + period_s, LEADS_S[-1]) / period_s - 1e-6))
+        reach_s = min(max(needed_s + period_s, farthest_s), LEADS_S[-1])
+        self._steps = max(_MOST_MISSED, math.ceil(reach_s / period_s - 1e-6))
         self._needed = min(max(math.ceil(needed_s / period_s - 1e-6), 1), self._steps) - 1
         self._basis = _basis(period_s)
         self._history = np.zeros((_WINDOW, 4))
         self._every = max(2, min(_REFIT_EVERY, round(_FILLING_S / period_s)))
         self._later = np.arange(self._every)[:, None] + np.arange(1, self._steps + 1)
-        size, kept = 4 * len(self._basis) + 4, self._every + self._steps
+        self._own = 4 * len(self._basis)
+        self._shown = slice(max(self._needed - 1, 0), None, math.ceil(self._steps / _MOST_SHOWN))
+        size, kept = self._own + 3 * len(range(self._steps)[self._shown]) + 1, self._every + self._steps
         self._terms = np.zeros((kept, size))
         self._ahead_mm = np.zeros((kept, self._steps, 3))
         self._positions_mm = np.zeros((kept, 3))
         self._sds_mm = np.ones(kept)
         self._moments = np.zeros((size, size + 3 * self._steps))
         self._weights = self._applied = np.zeros((size, 3 * self._steps))
-        self._record = np.zeros(2)
+        self._record = np.zeros((2, self._steps))
         self._penalty = _PENALTY * np.eye(size)
         self._row = 0
         self._latest_s = self._filled_s = -math.inf
@@ -77,8 +81,8 @@ class Regression:
         if time_s < self._filled_s:
             terms[:] = 0.0
         else:
-            self._basis.dot(self._history, terms[:-4].reshape(-1, 4))
-            terms[-4:-1], terms[-1] = ahead_mm[self._needed] - position_mm, _CONSTANT
+            self._basis.dot(self._history, terms[: self._own].reshape(-1, 4))
+            terms[self._own : -1], terms[-1] = (ahead_mm[self._shown] - position_mm).ravel(), _CONSTANT
         # The noise of an example is taken as halfway between what the network expects now and what is usual.
         width_mm = math.hypot(*to_steps[self._needed].dot(widths_mm).tolist())
         self._sds_mm[self._row] = math.sqrt(_VARIANCE * width_mm * scale_mm)
@@ -111,19 +115,20 @@ class Regression:
         count, size = self._every, len(self._penalty)
         terms, sds_mm = self._terms[:count], self._sds_mm[:count]
         errors_mm = (self._positions_mm[self._later] - self._ahead_mm[:count]).reshape(count, -1)
-        needed = slice(3 * self._needed, 3 * self._needed + 3)
-        offered_mm, wanted_mm = terms.dot(self._weights[:, needed]), errors_mm[:, needed]
-        left_mm = wanted_mm - terms.dot(self._applied[:, needed])
+        offered_mm = terms.dot(self._weights)
+        left_mm = (errors_mm - terms.dot(self._applied)).reshape(count, -1, 3)[:, self._needed]
         trust = 1 / (sds_mm * np.maximum(np.sqrt(np.vecdot(left_mm, left_mm)), _ORDINARY * sds_mm))
         keep = 1 - count / _MEMORY_IMAGES
-        self._record = keep * self._record + np.vecdot([wanted_mm, offered_mm], offered_mm).dot(trust)
+        self._record = keep * self._record + trust.dot([errors_mm * offered_mm, offered_mm**2]).reshape(2, -1, 3).sum(
+            axis=2
+        )
         self._moments *= keep
         self._moments += (terms.T * trust).dot(np.concatenate([terms, errors_mm], axis=1))
         self._weights = np.linalg.solve(self._moments[:, :size] + self._penalty, self._moments[:, size:])
         # The correction is applied as far as it has proved right on examples that it had not seen.
-        agreement, strength = self._record.tolist()
+        agreement, strength = self._record
         share = (agreement + _PRIOR_SHARE * _PRIOR_EXAMPLES) / (strength + _PRIOR_EXAMPLES)
-        self._applied = min(max(share, 0.0), 1.2) * self._weights
+        self._applied = share.clip(0.0, _LARGEST_SHARE).repeat(3) * self._weights
 
 
 def _basis(period_s: float) -> Floats:

@@ -5,21 +5,19 @@ import math
 import numpy as np
 
 from sim.arrays import Bools, Floats
-from sim.predictors.fusion.mapping import Mapping
+from sim.predictors.fusion.mapping import FILTERS, Mapping
 
 _MEMORY_S = 20.0
 _SMALLEST_MM = 0.01
 _LARGEST = np.array(10.0)
 # Lengths come first, and are divided by the axis's scale. Then come the surrogate's, and then plain numbers.
 # The constant factors below only bring each input to about unit size.
-_LEVEL, _SPEED, _TURN, _SLOPE, _YARDSTICK, _RESIDUAL, _SURPRISE, _MISFIT = range(8)
-_MAPPED = slice(8, 11)
-_MAPPED_SLOPE = 11
-_LENGTHS = 12
-_HEIGHT = slice(12, 15)
-_HEIGHT_SLOPE = 15
-_AGE, _GAP, _FRESH, _IS_SI, _STEP, _CAMERA, _SETTLED = range(16, 23)
-INPUTS = 23
+_LEVEL, _SPEED, _TURN, _SLOPE, _YARDSTICK, _MAPPED_SLOPE = range(6)
+_RESIDUAL, _SURPRISE, _MISFIT, _MAPPED = slice(6, 8), slice(8, 10), slice(10, 12), slice(12, 18)  # for each filter
+_LENGTHS = 18
+_HEIGHT = slice(18, 21)
+_HEIGHT_SLOPE, _AGE, _GAP, _FRESH, _IS_SI, _STEP, _CAMERA, _SETTLED = range(21, 29)
+INPUTS = 29
 
 
 class Senses:
@@ -36,7 +34,7 @@ class Senses:
         self._first_s = math.inf
         self._together = True
         self._position_mm = np.zeros(rows)
-        self._mapped_then_mm = np.zeros(rows)
+        self._mapped_then_mm = np.zeros((FILTERS, rows))
         self._settled = 0.0
         self._step_s = step_s
         self.time_s = -math.inf
@@ -112,11 +110,10 @@ class Senses:
         table = self._table
         self.base_mm = self._position_mm
         if mapping := self._mapping:
-            mapped_mm = table[_MAPPED]
-            self._differences.dot(np.vecdot(mapping.terms[:3], mapping.weights), mapped_mm)
-            moved_mm = mapped_mm[0]
+            mapped_mm = np.vecdot(mapping.terms[:3, None], mapping.weights).reshape(3, -1)
+            moved_mm = self._differences.dot(mapped_mm, table[_MAPPED].reshape(3, -1))[0].reshape(FILTERS, -1)
             moved_mm -= self._mapped_then_mm
-            np.multiply(table[_HEIGHT_SLOPE], mapping.weights[:, 0], table[_MAPPED_SLOPE])
-            self.base_mm = self.base_mm + moved_mm
+            np.multiply(table[_HEIGHT_SLOPE], mapping.weights[0, :, 0], table[_MAPPED_SLOPE])
+            self.base_mm = self.base_mm + moved_mm[0]
         np.arcsinh(3.0 * (self.time_s - self._imaged_s), table[_AGE])
         inputs[:] = np.maximum(np.minimum(table / self._units, _LARGEST), -_LARGEST)

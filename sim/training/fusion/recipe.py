@@ -1,0 +1,50 @@
+"""From breathing to a weights file."""
+
+from collections.abc import Callable, Iterator, Sequence
+from importlib.util import find_spec
+from pathlib import Path
+
+import numpy as np
+
+from sim.errors import InputError
+from sim.predictors import stored
+from sim.streams import stream
+from sim.training.fusion import sources
+from sim.training.fusion.episodes import ROWS, Episodes, play
+from sim.training.fusion.motion import Mixer
+from sim.training.logs import FIRST_SEED
+
+BATCHES = 4400
+_BATCH = 64
+_BATCHES_A_SETUP = 5
+_KEPT_SETUPS = 200  # about 2 GB
+
+Progress = Callable[[float, float], None]
+
+
+def train(out: Path, recordings: Sequence[Path] = (), progress: Progress | None = None, batches: int = BATCHES) -> None:
+    """Write weights to `out`, learnt from virtual patients and from `recordings`."""
+    if find_spec("torch") is None:
+        raise InputError('training needs PyTorch. In the project\'s folder, run: pip install ".[neural]"')
+    from sim.predictors.neural import repeatable
+    from sim.training.fusion.model import Model, fit
+
+    recorded, hashes = sources.recorded(recordings)
+    rng = stream(FIRST_SEED, "fusion")
+    mixer = Mixer(rng, [sources.virtual(number) for number in range(batches)], recorded)
+    with repeatable(rng):
+        model = Model()
+        fit(model, _batches(rng, mixer, batches, progress or (lambda done, total: None)), batches)
+    arrays = {name: tensor.half().numpy() for name, tensor in model.state_dict().items()}
+    out.write_bytes(stored.to_bytes("fusion", arrays, hashes))
+
+
+def _batches(rng: np.random.Generator, mixer: Mixer, count: int, progress: Progress) -> Iterator[Episodes]:
+    """Draws from a pool of episodes that is renewed as it goes, so that memory is bounded."""
+    pool = [play(rng, mixer) for _ in range(min(_KEPT_SETUPS, 1 + count // _BATCHES_A_SETUP) // 4 + 1)]
+    for number in range(count):
+        if number % _BATCHES_A_SETUP == 0:
+            pool = [*pool[1 - _KEPT_SETUPS :], play(rng, mixer)]
+        chosen = list(zip(rng.integers(len(pool), size=_BATCH), rng.integers(ROWS, size=_BATCH), strict=True))
+        yield Episodes(*(np.stack([pool[setup][part][row] for setup, row in chosen]) for part in range(4)))
+        progress(number + 1, count)
