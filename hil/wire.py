@@ -83,7 +83,7 @@ class SerialWire:
         try:
             yield
         except OSError as error:
-            raise Fault(f"The link to {self.name} was lost ({error}). Check its cable and power. {_HELD}") from None
+            raise Fault(f"The link to {self.name} was lost. Check its cable and power. {_HELD}") from error
 
 
 def explain_refusal(name: str, error: OSError) -> Exception:

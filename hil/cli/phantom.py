@@ -63,9 +63,10 @@ def jog(
     phantom.jog(port, load_phantom(machine, settings or ()), motion, distance_mm)
     way = (("up", "down") if motion == "surrogate" else DIRECTIONS[motion])[distance_mm < 0]
     _say(
-        f"The {motion} stage should have moved {abs(distance_mm):g} mm {way}, and it stays there.",
+        f"The {motion} stage should have moved {abs(distance_mm):g} mm {way}.",
         "  If it went the other way, change its direction.",
         f"  If it went D mm instead, multiply its steps_per_mm by {abs(distance_mm):g} / D.",
+        "  It stays there. If it has no switch, bring it to the centre of its travel before a run.",
     )
 
 

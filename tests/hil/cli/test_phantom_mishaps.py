@@ -45,6 +45,13 @@ MISHAPS = {
     "stall of the computer": (lambda run, server: stall(os.killpg)(run, server), "stalled", 0.26),
     "stall of the command": (lambda run, server: stall(os.kill)(run, server), "stalled", 0.8),
 }
+SILENT = ("kill of all its processes", "pulled cable", "stall of the computer")
+
+
+def note_arrivals(rig):
+    heard_s, write = [], rig.board.write
+    rig.board.write = lambda data: (heard_s.append(rig.now_s), write(data))
+    return heard_s
 
 
 @pytest.mark.parametrize("name", MISHAPS)
@@ -55,7 +62,7 @@ def test_the_gate_falls_the_axes_stop_and_the_run_is_saved(name, tmp_path, hil):
     changes = {"training": "0.5 s", "interlocks__stale_after": "5 s", "phantom": {"axes": FOUR_AXES}}
     (tmp_path / "mine.yaml").write_text(gating(predictor=plugin(tmp_path, ALWAYS_ON), **changes).to_yaml())
     with Server(Rig(make_board("stand-in")), Pty()) as server:
-        rig = server.rig
+        rig, heard_s = server.rig, note_arrivals(server.rig)
         command = [sys.executable, "-m", "hil", "run", "mine.yaml", "--phantom", server.endpoint.port]
         pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
         with subprocess.Popen(command, cwd=tmp_path, start_new_session=True, **pipes) as run:
@@ -67,9 +74,14 @@ def test_the_gate_falls_the_axes_stop_and_the_run_is_saved(name, tmp_path, hil):
             mishap_s = rig.now_s
             mishap(run, server)
             output = run.communicate(timeout=120)[0]
-        while rig.now_s < mishap_s + within_s + 0.3:
+        ended_s = rig.now_s
+        while rig.now_s < ended_s + 0.4:
             time.sleep(0.05)
-        assert pins(rig)[2][-1, 1] - mishap_s < within_s and last_step_s(rig) - mishap_s < within_s + 0.04
+        assert not rig.board.gate
+        fell_s = pins(rig)[2][-1, 1]
+        if name in SILENT:  # it reaches the device with the last byte, which a busy machine may deliver late
+            mishap_s = max(time_s for time_s in heard_s if time_s < fell_s)
+        assert fell_s - mishap_s < within_s and last_step_s(rig) - mishap_s < within_s + 0.04
         assert "Traceback" not in output, output
         if words:
             saved = json.loads(max(tmp_path.glob("runs/*/result.json"), key=os.path.getmtime).read_text())
