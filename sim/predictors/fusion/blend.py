@@ -32,7 +32,7 @@ class Blend:
 
     def apply(self, origin_s: float, network_mm: Floats) -> tuple[Floats | None, Floats]:
         """The two offers, unless they are out of date, and the blended forecast."""
-        if origin_s > self._origin_s + self._lasts_s:
+        if origin_s - self._origin_s >= self._lasts_s:
             return None, network_mm
         offers_mm = moved(round(1000 * (origin_s - self._origin_s))) @ self._held_mm
         offers_mm[1] -= network_mm

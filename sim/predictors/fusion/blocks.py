@@ -33,7 +33,7 @@ class Blocks:
             return None
         middle_s = sum([frame[0] for frame in self._block]) / len(self._block)
         count, total, moment, spread = 1e-12, 0.0, 0.0, 1e-9
-        for age_s, value, seen in self._block:
+        for _, value, seen in self._block:
             count, total = count + seen, total + value
         mean = total / count
         for age_s, value, seen in self._block:

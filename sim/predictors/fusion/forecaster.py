@@ -6,8 +6,9 @@ import numpy as np
 
 from sim.arrays import Floats
 from sim.predictors.fusion.curves import LEADS_S
+from sim.predictors.fusion.mapping import Mapping
 from sim.predictors.fusion.network import Network
-from sim.predictors.fusion.senses import Senses
+from sim.predictors.fusion.senses import RESUMING_S, Senses
 
 SILENT_S = 0.5
 """A camera whose frame is this much overdue counts as lost."""
@@ -30,16 +31,22 @@ class Forecaster:
         self._network, self._period_s, self._camera = network, period_s, camera
         self.step_s = step_for(period_s)
         self.senses = Senses(self.step_s, _IS_SI, int(camera))
-        self._height_mm = 0.0
+        self._height_mm, self._seen_s = 0.0, -math.inf
+        self._before_loss: Mapping | None = None
 
     def follow_camera(self, time_s: float, height_mm: float, slope_mm_s: float) -> None:
         self._catch_up(time_s, height_mm)
-        self._height_mm = height_mm
+        # What the images taught while the surrogate stood frozen is false.
+        if self._before_loss and time_s > self._seen_s + RESUMING_S:
+            self.senses.resume(self._before_loss, time_s, height_mm)
+        self._height_mm, self._seen_s, self._before_loss = height_mm, time_s, None
         self._step(time_s, height_mm, slope_mm_s, True)
 
     def show(self, time_s: float, position_mm: Floats, slope_mm_s: Floats | None, paces: bool) -> None:
         senses = self.senses
         steps = paces and time_s > senses.time_s + self.step_s / 2
+        if paces and self._camera and not self._before_loss:
+            self._before_loss = senses.checkpoint()
         if steps:
             self._catch_up(time_s, self._height_mm)
             if self._camera:  # the image is paired with the surrogate at its time, so that step comes first

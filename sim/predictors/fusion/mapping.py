@@ -37,7 +37,6 @@ class Mapping:
         self.terms[..., -2] = 1.0
         self._times_s: deque[float] = deque(maxlen=kept)
         self._covariance = np.zeros((FILTERS, rows, _TERMS, _TERMS))
-        self._variances = self._covariance.reshape(FILTERS, rows, -1)[..., :: _TERMS + 1]
         self._units = np.ones((surrogates, _TERMS))
         self._centre_mm = np.zeros(surrogates)
         self._usual = np.full((FILTERS, rows), 0.3)
@@ -89,19 +88,20 @@ class Mapping:
         growth = elapsed_s * _PACES * _WALK_PER_S if self._fitted else _PRIOR.copy()
         growth[..., -1] = _RESIDUAL * (1 - decay**2)
         self._units[:, :-2] = self.spread_mm[:, None] ** -2
-        self._variances += growth * self._units
+        variances = np.einsum("...ii->...i", covariance)  # a view
+        variances += growth * self._units
         self._fitted += 1
 
         terms = terms.copy()
         terms[:, -1] = 1.0
         error_mm: Floats = (position_mm - np.vecdot(weights, terms)) * seen
         direction = np.matvec(covariance, terms)
-        variance = np.vecdot(direction, terms) + 1.0
+        variance = np.abs(np.vecdot(direction, terms)) + 1.0
         size = np.abs(error_mm) / np.sqrt(variance)
         # A surprise, such as a cough or a slipped marker, goes into the residual and leaves the weights alone.
         excess = variance * (np.maximum(size / (_SURPRISE * self._usual + 1e-3), 1.0) ** 2 - 1.0)
         self._usual += 0.05 * seen * (size - self._usual)
-        self._variances[..., -1] += excess
+        variances[..., -1] += excess
         direction[..., -1] += excess
         direction *= (seen / np.sqrt(variance + excess))[..., None]
         weights += direction * (error_mm / np.sqrt(variance + excess))[..., None]

@@ -52,8 +52,9 @@ class Fusion:
         self._pace = Blocks(ir.period_s) if ir else frames
         self._forecaster = Forecaster(self._network, self._pace.period_s, ir is not None)
         self._senses = self._forecaster.senses
-        series_s = frames.period_s if self._main == "mr" else getattr(main, "verify_s", 1.0) or math.inf
-        regular = _CLOSEST_IMAGES_S <= series_s <= _SPARSEST_SERIES_S
+        series_s = frames.period_s if self._main == "mr" else main.verify_s or math.inf
+        behind_s = main.latency_s - (ir or main).latency_s
+        regular = max(_CLOSEST_IMAGES_S, behind_s - _BACK_S) <= series_s <= _SPARSEST_SERIES_S
         self._regression = (
             Regression(series_s, *(main.latency_s + ahead_s for ahead_s in context.horizons_s)) if regular else None
         )
@@ -74,7 +75,7 @@ class Fusion:
     def observe(self, observation: Observation) -> None:
         sensor, time_s, self._now_s, value = observation
         if sensor != "ir":
-            if image := self._imagers[sensor].image(time_s, value, self._newest):
+            if image := self._imagers[sensor].image(time_s, value, self._covering(time_s)):
                 self._admit(image)
         elif self._camera and (height_mm := self._camera.height(time_s, value)) is not None:
             self._heard_s = self._now_s
@@ -84,20 +85,20 @@ class Fusion:
                 self._show_waiting(False)
 
     def forecast(self, times_s: Floats) -> Floats | None:
-        if (made := self._covering(times_s)) is None:
+        if (made := self._covering(times_s.item(0))) is None:
             return None
         positions_mm: Floats = sampled(times_s, made.origin_s).dot(made.positions_mm)
         return positions_mm
 
     def interval(self, times_s: Floats) -> Floats | None:
-        if (made := self._covering(times_s)) is None:
+        if (made := self._covering(times_s.item(0))) is None:
             return None
         widths_mm: Floats = np.abs(sampled(times_s, made.origin_s).dot(made.widths_mm)) * self._calibration.factors
         return widths_mm
 
-    def _covering(self, times_s: Floats) -> Forecast | None:
-        """The newest forecast that reaches back to these times. Verifying a late image asks for an old one."""
-        latest_s = times_s.item(0) + _BACK_S
+    def _covering(self, time_s: float) -> Forecast | None:
+        """The newest forecast that reaches back to this time. Verifying a late image asks for an old one."""
+        latest_s = time_s + _BACK_S
         if self._newest is None or self._newest.origin_s <= latest_s:
             return self._newest
         return next((made for made in reversed(self._forecasts) if made.origin_s <= latest_s), self._forecasts[0])

@@ -48,7 +48,8 @@ class Regression:
         self._positions_mm = np.zeros((kept, 3))
         self._sds_mm = np.ones(kept)
         self._moments = np.zeros((size, size + 3 * self._steps))
-        self._weights = self._applied = np.zeros((size, 3 * self._steps))
+        self._weights: Floats = np.zeros((size, 3 * self._steps))
+        self._applied = self._weights
         self._record = np.zeros((2, self._steps))
         self._penalty = _PENALTY * np.eye(size)
         self._row = 0
@@ -124,7 +125,7 @@ class Regression:
         )
         self._moments *= keep
         self._moments += (terms.T * trust).dot(np.concatenate([terms, errors_mm], axis=1))
-        self._weights = np.linalg.solve(self._moments[:, :size] + self._penalty, self._moments[:, size:])
+        self._weights = np.linalg.solve(self._moments[:, :size] + self._penalty, self._moments[:, size:]).astype(float)
         # The correction is applied as far as it has proved right on examples that it had not seen.
         agreement, strength = self._record
         share = (agreement + _PRIOR_SHARE * _PRIOR_EXAMPLES) / (strength + _PRIOR_EXAMPLES)

@@ -1,11 +1,15 @@
 """What the network is shown: the state of the images and of the surrogate, free of units."""
 
 import math
+from copy import deepcopy
 
 import numpy as np
+from numpy.typing import NDArray
 
 from sim.arrays import Bools, Floats
 from sim.predictors.fusion.mapping import FILTERS, Mapping
+
+RESUMING_S = 2.0
 
 _MEMORY_S = 20.0
 _SMALLEST_MM = 0.01
@@ -18,6 +22,7 @@ _LENGTHS = 18
 _HEIGHT = slice(18, 21)
 _HEIGHT_SLOPE, _AGE, _GAP, _FRESH, _IS_SI, _STEP, _CAMERA, _SETTLED = range(21, 29)
 INPUTS = 29
+Inputs = NDArray[np.floating]
 
 
 class Senses:
@@ -89,7 +94,7 @@ class Senses:
         self._units[_LENGTHS:_AGE] = mapping.spread_mm
 
     def step(
-        self, time_s: float, height_mm: Floats | float, slope_mm_s: Floats | float, seen: bool, inputs: Floats
+        self, time_s: float, height_mm: Floats | float, slope_mm_s: Floats | float, seen: bool, inputs: Inputs
     ) -> None:
         """Move on to the surrogate's next height, and fill `inputs`."""
         self.time_s = time_s
@@ -105,7 +110,17 @@ class Senses:
         self.read(inputs)
         table[_FRESH] = 0.0
 
-    def read(self, inputs: Floats) -> None:
+    def checkpoint(self) -> Mapping | None:
+        return deepcopy(self._mapping)
+
+    def resume(self, mapping: Mapping, time_s: float, height_mm: float) -> None:
+        """Go back to a checkpoint, as if the surrogate had rested at this height until this time."""
+        for back in range(math.ceil(RESUMING_S / self._step_s), 0, -1):
+            mapping.step(time_s - back * self._step_s, height_mm)
+        self._mapping, self._mapped_then_mm = mapping, np.vecdot(mapping.weights, mapping.terms[0])
+        self._table[_MISFIT] = self._table[_SURPRISE] = self._table[_RESIDUAL] = 0.0
+
+    def read(self, inputs: Inputs) -> None:
         """Fill `inputs`, which is (INPUTS, rows)."""
         table = self._table
         self.base_mm = self._position_mm

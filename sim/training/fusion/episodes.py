@@ -7,8 +7,8 @@ from numpy.typing import NDArray
 
 from sim.arrays import Floats
 from sim.motion.virtual.signals import RATE_HZ
-from sim.predictors.fusion.forecaster import step_for
 from sim.predictors.fusion.curves import LEADS_S
+from sim.predictors.fusion.forecaster import step_for
 from sim.predictors.fusion.senses import INPUTS, Senses
 from sim.training.fusion.motion import Mixer
 
@@ -87,7 +87,7 @@ def play(rng: np.random.Generator, mixer: Mixer) -> Episodes:
     stepped, asked = np.zeros((2, STEPS, INPUTS, ROWS))
     base_mm, scale_mm = np.zeros((2, STEPS, ROWS))
     scored = np.ones(STEPS)
-    times_s = step_s * np.arange(STEPS)
+    times_s = step_s * np.arange(STEPS, dtype=float)
     heights_mm, rises = _measure(rng, surrogate_mm, times_s, setup, setup.merged, 1.0)
     lit = np.abs(times_s - rng.uniform(10, times_s[-1])) > rng.uniform(0.3, 8) * (rng.random() < 0.15)
     taken = 0

@@ -60,7 +60,7 @@ class Mixer:
         rng, chance, between, noise = self._rng, self._chance, self._between, self._noise
         recorded = bool(self._recorded) and chance(_RECORDED_SHARE)
         sources = self._recorded if recorded else self._virtual
-        source = sources[rng.integers(len(sources))]
+        source = sources[int(rng.integers(len(sources)))]
         speed = between(0.75, 1.8) if recorded else between(0.85, 1.25)
         clock_s = np.cumsum(speed * np.exp(0.2 * rng.random() ** 2 * noise(2, 20))) / RATE_HZ
         signal = source.targets[0 if is_si or chance(0.4) else rng.integers(len(source.targets))]
