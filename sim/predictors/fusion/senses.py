@@ -49,11 +49,6 @@ class Senses:
         self.scale_mm = np.full(rows, _SMALLEST_MM)
         """The mean distance from the mean position."""
 
-    @property
-    def height(self) -> float:
-        """The first surrogate's, in units of its spread."""
-        return self._table.item(_HEIGHT.start, 0) / self._units.item(_HEIGHT.start, 0)
-
     def image(self, time_s: float, position_mm: Floats, slope_mm_s: Floats | None = None) -> None:
         """NaN marks a row that is not seen."""
         self._first_s = min(self._first_s, time_s)

@@ -30,7 +30,7 @@ def test_numpy_runs_the_network_that_torch_trains():
         network.inputs[:] = stepped[:, step].T
         network.step()
         network.inputs[:] = asked[:, step].T
-        assert network.answer().T == pytest.approx(expected[:, step], abs=1e-3)
+        np.testing.assert_allclose(network.answer().T, expected[:, step], atol=1e-3)
 
 
 def test_training_learns_repeats_and_remembers_its_recordings(tmp_path):
