@@ -44,7 +44,7 @@ def command(
         _check_free(out, force)
         with open_atomic(out, binary=True) as file:
             file.write(draft.read_bytes())
-    source = f"{len(files)} recording{'s' * (len(files) > 1)}" if files else "virtual patients"
+    source = "virtual patients" + (f" and {len(files)} recording{'s' * (len(files) > 1)}" if files else "")
     console.print(f"Wrote {out}, trained on {source}. A scenario uses it with:", soft_wrap=True)
     console.print(
         f"  predictor: {{name: {model}, weights: {json.dumps(out.absolute().as_posix(), ensure_ascii=False)}}}",

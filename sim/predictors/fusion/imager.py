@@ -28,14 +28,15 @@ class Imager:
         self._floor_mm = _OUTLIER_MM + _OUTLIER_WIDTHS * noise_mm
         self._latest_s = -math.inf
         self._leniency = 1.0
+        self._jump_mm = np.zeros(3)
 
     def image(self, time_s: float, position_mm: Floats, expected: Forecast | None) -> Image | None:
         """None for a frame that is overtaken, empty or an outlier, or that leaves its block incomplete."""
-        lr, si, ap = values_mm = position_mm.tolist()
+        lr, si, ap = position_mm.tolist()
         if time_s <= self._latest_s or not (lr == lr or si == si or ap == ap):
             return None
-        if expected and self._strays(time_s, values_mm, expected):
-            self._leniency *= 2  # a jump that lasts is real
+        if expected and self._strays(time_s, position_mm, expected):
+            self._leniency *= 1.3  # so that nothing is shut out for long
             return None
         self._latest_s, self._leniency = time_s, 1.0
         if not self._blocks:
@@ -45,10 +46,12 @@ class Imager:
             return None
         return Image(self._sensor, block.middle_s, np.where(block.count < 0.5, np.nan, block.mean), block.slope)
 
-    def _strays(self, time_s: float, values_mm: list[float], expected: Forecast) -> bool:
+    def _strays(self, time_s: float, position_mm: Floats, expected: Forecast) -> bool:
+        """Whether a frame is far from the forecast, and does not confirm a jump that the last frame showed."""
         weights = at(time_s - expected.origin_s)
-        for axis, expected_mm in enumerate(weights.dot(expected.positions_mm).tolist()):
-            beyond_mm = abs(values_mm[axis] - expected_mm) / self._leniency - self._floor_mm
-            if beyond_mm > 0 and beyond_mm > _OUTLIER_WIDTHS * weights.dot(expected.widths_mm[:, axis]):
-                return True
-        return False
+        errors_mm = position_mm - weights.dot(expected.positions_mm)
+        if errors_mm.dot(errors_mm) < self._floor_mm**2:
+            return False
+        limits_mm = self._leniency * (self._floor_mm + _OUTLIER_WIDTHS * weights.dot(expected.widths_mm))
+        suspected_mm, self._jump_mm = self._jump_mm * (self._leniency > 1), errors_mm
+        return all((np.abs(errors_mm - jump_mm) > limits_mm).any() for jump_mm in (0.0, np.nan_to_num(suspected_mm)))

@@ -41,7 +41,8 @@ class Fusion:
         self._main = context.need("mr", "kv")
         main, ir = sensors[self._main], sensors.get("ir")
         if ir and self._main == "mr" and ir.latency_s + ir.period_s > main.latency_s + main.period_s:
-            ir = None  # its news is older than MR's
+            self.notes.append("fusion leaves the IR camera out, since its period and latency add up to more than MR's.")
+            ir = None
         frames = Blocks(main.period_s)
         self._imagers = {
             name: Imager(name, sensor.noise_mm, frames if name == "mr" else None)
@@ -55,15 +56,12 @@ class Fusion:
         series_s = frames.period_s if self._main == "mr" else main.verify_s or math.inf
         behind_s = main.latency_s - (ir or main).latency_s
         regular = max(_CLOSEST_IMAGES_S, behind_s - _BACK_S) <= series_s <= _SPARSEST_SERIES_S
-        self._regression = (
-            Regression(series_s, *(main.latency_s + ahead_s for ahead_s in context.horizons_s)) if regular else None
-        )
+        nearest_s, farthest_s = (main.latency_s + ahead_s for ahead_s in context.horizons_s)
+        self._regression = Regression(series_s, nearest_s, farthest_s) if regular else None
         self._blend = Blend(series_s) if ir or len(self._imagers) > 1 else None
         self._calibration = Calibration()
         if (ir or main).latency_s + self._horizon_s > LEADS_S[-1]:
-            self.notes.append(
-                f"fusion forecasts {LEADS_S[-1]:g} s ahead and holds that value, but the delays are longer."
-            )
+            self.notes.append(f"fusion forecasts only {LEADS_S[-1]:g} s ahead, which is less than the delays.")
         reach_s = MAX_DELAY_S + self._horizon_s + max(sensor.latency_s for sensor in sensors.values())
         self._forecasts: deque[Forecast] = deque(maxlen=2 * math.ceil(reach_s / _CLOSEST_IMAGES_S) + 8)
         self._newest: Forecast | None = None

@@ -140,6 +140,14 @@ def test_the_origin_does_not_matter(sensors):
     assert moved_mm - 1000 == pytest.approx(errors_mm, abs=0.02)
 
 
+@pytest.mark.parametrize("lasts_s", [0.1, 10])
+def test_one_stray_frame_is_ignored_and_a_second_is_believed(lasts_s):
+    _, (times_s, errors_mm, _) = play(MR, 31, spoil=lambda sensor, t, value: value + 25 * (0 < t - 29.95 < lasts_s))
+    first_mm, *_, fourth_mm = errors_mm[times_s > 30.45][:4]
+    assert abs(first_mm) < 2
+    assert fourth_mm > 25 / 2 if lasts_s > 1 else abs(fourth_mm) < 2
+
+
 def test_the_interval_widens_when_the_breathing_is_upset():
     _, (times_s, _, widths_mm) = play(MR, 50, cough)
     assert widths_mm[(times_s > 40.5) & (times_s < 43)].mean() > 2 * widths_mm[(times_s > 30) & (times_s < 40)].mean()
