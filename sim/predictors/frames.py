@@ -45,8 +45,8 @@ class FramePredictor:
             if self.steps < 1:
                 raise InputError(f"its horizon is less than one frame: give at least {mr.period_s:g} s")
         self._past = min(_PAST, self.lags)
-        self._knots = np.empty((self._past + self.steps, 3))
-        self._knots_at = -1
+        self._ahead: Floats | None = None
+        self._ahead_at = -1
 
     def observe(self, observation: Observation) -> None:
         if observation.sensor == "mr":
@@ -69,24 +69,24 @@ class FramePredictor:
 
     def forecast(self, times_s: Floats) -> Floats | None:
         history = self.history
-        if self._knots_at != history.count:
-            if history.unbroken < self.lags:
-                return None
-            recent = history.buffer[history.count - self.lags : history.count]
-            if (ahead := self.ahead(recent)) is None:
-                return None
-            self._knots[: self._past] = recent[-self._past :]
-            self._knots[self._past :] = ahead
-            self._knots_at = history.count
+        count = history.count
+        if self._ahead_at != count and history.unbroken >= self.lags:
+            self._ahead = self.ahead(history.buffer[count - self.lags : count])
+            self._ahead_at = -1 if self._ahead is None else count
+        if self._ahead is None or self._ahead_at != count:
+            return None
         # Single precision hides the rounding of the clock, so the same leads find the same weights.
         leads_s = (times_s - history.latest_s).astype(np.float32).tobytes()
-        positions_mm: Floats = _weights(leads_s, history.period_s, self._past, self.steps).dot(self._knots)
+        on_past, on_ahead = _weights(leads_s, history.period_s, self._past, self.steps)
+        positions_mm: Floats = on_ahead.dot(self._ahead)
+        if on_past is not None:
+            positions_mm += on_past.dot(history.buffer[count - self._past : count])
         return positions_mm
 
 
 @lru_cache(maxsize=256)
-def _weights(leads_s: bytes, period_s: float, past: int, steps: int) -> Floats:
-    """The matrix that interpolates between the knots at these times after the newest frame."""
+def _weights(leads_s: bytes, period_s: float, past: int, steps: int) -> tuple[Floats | None, Floats]:
+    """What interpolation at these times after the newest frame takes from past frames, if any, and from forecasts."""
     last = past + steps - 1
     place = np.clip(np.frombuffer(leads_s, np.float32).astype(float) / period_s + past - 1, 0, last + 0.5)
     before = np.minimum(place.astype(int), last - 1)
@@ -94,4 +94,4 @@ def _weights(leads_s: bytes, period_s: float, past: int, steps: int) -> Floats:
     rows = np.arange(len(place))
     weights[rows, before + 1] = place - before
     weights[rows, before] = 1 - (place - before)
-    return weights
+    return weights[:, :past].copy() if weights[:, :past].any() else None, weights[:, past:].copy()

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Generator, Iterator
 from dataclasses import dataclass
+from itertools import chain, repeat
 
 import numpy as np
 import simpy
@@ -109,18 +110,23 @@ class Sensor:
         values = np.full_like(frames.error_mm, np.nan)
         self._log.append((schedule, frames, values))
         ticks = np.round(frames.arrived_s * TICKS_PER_S).astype(np.int64)
-        columns = (np.diff(ticks, prepend=int(env.now)), frames.measured_s, frames.arrived_s, frames.repeated)
         # Simulated motion is read a batch at a time. A phantom's is known only once it has happened.
         step = 1 if bench.real_time else len(values)
-        name, timeout = self.name, env.timeout
-        planned = zip(*(column.tolist() for column in columns), strict=True)
-        for index, (wait, measured_s, arrived_s, repeated) in enumerate(planned):
+        blocks = (slice(first, first + step) for first in range(0, len(values), step))
+        arrivals = chain.from_iterable(self._observe(bench, frames, values, block) for block in blocks)
+        timeout = env.timeout
+        for wait in np.diff(ticks, prepend=int(env.now)).tolist():
             yield timeout(wait)
-            if index % step == 0:
-                block = slice(index, index + step)
-                fresh = values[block] = self.read(bench, frames.sampled_s[block], frames.error_mm[block])
-                # Each row is copied, since a view would lead to the frames after it.
-                rows = zip(map(np.ndarray.copy, fresh), np.isfinite(fresh).any(axis=1).tolist(), strict=True)
-            value, seen = next(rows)
-            if seen and measured_s < schedule.until_s:
-                receive(Observation(name, measured_s, arrived_s, value), repeated)
+            observation, seen, repeated = next(arrivals)
+            if seen and observation.measured_s < schedule.until_s:
+                receive(observation, repeated)
+
+    def _observe(
+        self, bench: Bench, frames: Frames, values: Floats, block: slice
+    ) -> Iterator[tuple[Observation, bool, bool]]:
+        """Fill in these frames' values. Each comes with whether anything was seen, and whether it is repeated."""
+        fresh = values[block] = self.read(bench, frames.sampled_s[block], frames.error_mm[block])
+        rows = map(np.ndarray.copy, fresh)  # a view would lead to the frames after it
+        fields = zip(repeat(self.name), frames.measured_s[block].tolist(), frames.arrived_s[block].tolist(), rows)
+        observations = map(tuple.__new__, repeat(Observation), fields)  # three times as quick as the constructor
+        return zip(observations, np.isfinite(fresh).any(axis=1).tolist(), frames.repeated[block].tolist(), strict=True)
