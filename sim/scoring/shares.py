@@ -1,7 +1,7 @@
 """Arithmetic that gives None, not NaN, when there is nothing to count."""
 
 from sim import intervals
-from sim.arrays import Floats, Intervals
+from sim.arrays import Bools, Floats, Intervals
 
 Metrics = dict[str, float | None]
 
@@ -11,5 +11,5 @@ def share_pct(part: Intervals, whole: Intervals) -> float | None:
     return 100 * intervals.total(part) / whole_s if whole_s > 0 else None
 
 
-def mean(values: Floats, scale: float = 1.0) -> float | None:
+def mean(values: Floats | Bools, scale: float = 1.0) -> float | None:
     return scale * float(values.mean()) if values.size else None

@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable, Generator, Iterator
 from dataclasses import dataclass
 from itertools import chain, repeat
+from typing import Any
 
 import numpy as np
 import simpy
@@ -129,4 +130,5 @@ class Sensor:
         rows = map(np.ndarray.copy, fresh)  # a view would lead to the frames after it
         fields = zip(repeat(self.name), frames.measured_s[block].tolist(), frames.arrived_s[block].tolist(), rows)
         observations = map(tuple.__new__, repeat(Observation), fields)  # three times as quick as the constructor
-        return zip(observations, np.isfinite(fresh).any(axis=1).tolist(), frames.repeated[block].tolist(), strict=True)
+        seen: Any = np.isfinite(fresh).any(axis=1)
+        return zip(observations, seen.tolist(), frames.repeated[block].tolist(), strict=True)
