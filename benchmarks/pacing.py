@@ -1,10 +1,11 @@
 """Lateness at 60 Hz on the stand-in, beside `simpy.rt`: `python -m benchmarks.pacing [SECONDS]`, 600 by default.
 
-The two take turns, so the whole takes twice that time. The phantom run does all of its work, and `simpy.rt` none.
+The two run at once in separate processes, under the same load. The phantom run does all its work, and `simpy.rt` none.
 """
 
 import sys
 from collections.abc import Generator
+from multiprocessing import Pool
 from time import monotonic
 
 import numpy as np
@@ -50,9 +51,11 @@ def simpy_lateness_ms(duration_s: float) -> list[float]:
 
 
 def main(duration_s: float = DURATION_S) -> None:
-    timing = phantom_timing(duration_s)
+    with Pool(1) as pool:
+        baseline = pool.apply_async(simpy_lateness_ms, [duration_s])
+        timing = phantom_timing(duration_s)
+        theirs = np.percentile(baseline.get(), [50, 99, 100]).tolist()
     ours = [timing[f"lateness_{rank}_ms"] for rank in ("p50", "p99", "max")]
-    theirs = np.percentile(simpy_lateness_ms(duration_s), [50, 99, 100]).tolist()
     print(f"{f'lateness over {duration_s:g} s at {RATE_HZ} Hz, ms':<40}{'median':>9}{'p99':>9}{'largest':>9}")
     for name, figures in (("tracking on the stand-in", ours), ("simpy.rt, doing nothing", theirs)):
         print(f"{name:<40}" + "".join(f"{ms:9.3f}" for ms in figures))
