@@ -4,7 +4,7 @@ import numpy as np
 
 from sim.arrays import Floats
 
-_PENALTY = 5.0
+_PENALTY = 2.0
 _MEMORY = 750  # examples
 _ORDINARY = 0.7  # errors beyond this many SDs count by their size, not by its square
 _PRIOR_SHARE, _PRIOR_EXAMPLES, _LARGEST_SHARE = 0.7, 5.0, 1.2

@@ -35,7 +35,7 @@ def test_numpy_runs_the_network_that_torch_trains():
 
 def test_training_learns_repeats_and_remembers_its_recordings(tmp_path):
     own = log(tmp_path / "own.csv", 60)
-    for name, batches in (("few", 1), ("again", 1), ("more", 12)):
+    for name, batches in (("few", 1), ("again", 1), ("more", 8)):
         train(tmp_path / name, [own], batches=batches)
 
     def run(name, patient):

@@ -142,10 +142,10 @@ def test_the_origin_does_not_matter(sensors):
 
 @pytest.mark.parametrize("lasts_s", [0.1, 10])
 def test_one_stray_frame_is_ignored_and_a_second_is_believed(lasts_s):
-    _, (times_s, errors_mm, _) = play(MR, 31, spoil=lambda sensor, t, value: value + 25 * (0 < t - 29.95 < lasts_s))
-    first_mm, *_, fourth_mm = errors_mm[times_s > 30.45][:4]
+    _, (times_s, errors_mm, _) = play(MR, 32, spoil=lambda sensor, t, value: value + 25 * (0 < t - 29.95 < lasts_s))
+    first_mm, *later_mm = errors_mm[times_s > 30.45]
     assert abs(first_mm) < 2
-    assert fourth_mm > 25 / 2 if lasts_s > 1 else abs(fourth_mm) < 2
+    assert np.mean(later_mm) > 25 / 2 if lasts_s > 1 else np.abs(later_mm).max() < 2
 
 
 def test_the_interval_widens_when_the_breathing_is_upset():
