@@ -1,5 +1,7 @@
 """Finds the command to run and turns errors into exit statuses. Only that command's module is imported."""
 
+import atexit
+import gc
 import io
 import os
 import sys
@@ -9,6 +11,8 @@ import typer
 
 from sim.errors import Fault, InputError
 from sim.version import __version__
+
+_OBJECTS_BETWEEN_COLLECTIONS = 20_000
 
 # The module hil.cli.NAME holds `command`: a function, or a Typer of subcommands.
 COMMANDS = {
@@ -58,6 +62,9 @@ def main() -> None:
     """Exit status: 0 passed, 1 an expectation missed, 2 bad input, 3 a hardware or predictor fault."""
     # The matrices are tiny, so BLAS threads only cost start-up time and steal cores from a study's workers.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # Searching the libraries' objects for garbage, at import and again at exit, takes a fifth of a short run.
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+    atexit.register(gc.freeze)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")  # a redirected Windows console lacks some symbols
     try:

@@ -73,6 +73,23 @@ def test_what_a_plugin_prints_stays_out_of_the_json(hil, folder):
     assert all(word in done.stderr for word in ("importing", "raw", "asked"))
 
 
+def test_a_plugins_own_files_are_complete_when_the_command_ends(hil, folder, tmp_path):
+    logger = plugin(
+        folder,
+        """
+        import atexit
+        frames = []
+        atexit.register(lambda: open("count.txt", "w").write(str(len(frames))))
+        class Mine:
+            def __init__(self): self.log = open("log.txt", "w")
+            def observe(self, observation): frames.append(self.log.write("x"))
+            def forecast(self, times_s): return None
+        """,
+    )
+    hil("run", folder / "good.yaml", "--predictor", logger, status=1)
+    assert int((tmp_path / "count.txt").read_text()) == len((tmp_path / "log.txt").read_text()) == 249
+
+
 def test_a_bad_a_failing_and_a_hung_case_do_not_stop_the_others(hil, folder, tmp_path):
     plugin(folder, "import time\nclass Mine:\n  def observe(self, o): time.sleep(999)\n  def forecast(self, t): pass")
     (folder / "bad.yaml").write_text(SHORT + "seed: -1\n")
