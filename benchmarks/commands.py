@@ -35,6 +35,9 @@ _COMMANDS = [
     (f"sweep demo {_VARY} --patients 40 --out swept", 1, ""),
     ("window mr-gating", 1, ""),
     ("window mr-gating --patients 20 --out windows", 1, ""),
+    ("study ir-tracking --patients 4", 1, ""),
+    ("study ir-tracking --out studied", 1, ""),
+    ("phantom info demo", 1, ""),
     ("firmware build", 1, ""),
 ]
 
