@@ -72,3 +72,8 @@ def main() -> None:
     except (InputError, Fault) as error:
         print(f"error: {error}", file=sys.stderr)
         sys.exit(3 if isinstance(error, Fault) else 2)
+    except OSError as error:
+        if error.filename is None:
+            raise
+        print(f"error: {error.filename}: {error.strerror}. Check the path and your rights to it.", file=sys.stderr)
+        sys.exit(2)

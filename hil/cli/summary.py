@@ -47,9 +47,9 @@ def _figures(result: Result) -> Table:
         checks = [check for check in result.checks if check.metric == key]
         value = result.metrics[key]
         if checks or (metric.headline and value is not None):
-            shown = Text(figure(key, value), "bold")
+            shown, unit = Text(figure(key, value), "bold"), "" if value is None else metric.unit
             verdicts = Text("; ").join(map(_verdict, checks))
-            table.add_row(f" {metric.label}", shown, f"{metric.unit:3}", _stored(changes.get(key)), verdicts)
+            table.add_row(f" {metric.label}", shown, f"{unit:3}", _stored(changes.get(key)), verdicts)
     return table
 
 

@@ -31,7 +31,8 @@ def settle(data: dict[str, Any], folder: Path) -> dict[str, Any]:
 
 def locate(name: str, folder: Path) -> Path:
     """A path as typed on any system, taken from `folder`."""
-    return (folder / Path(name.replace("\\", "/")).expanduser()).absolute()
+    path = Path(name.replace("\\", "/"))
+    return (folder / (path.expanduser() if path.parts[:1] == ("~",) else path)).absolute()
 
 
 def _patient(name: str, folder: Path) -> dict[str, Any]:

@@ -1,10 +1,20 @@
 """A whole scenario."""
 
+import re
 from collections.abc import Mapping
 from typing import Annotated, Any, Literal, Self
 
 import yaml
-from pydantic import ConfigDict, Discriminator, Field, PrivateAttr, Tag, ValidationError, model_validator
+from pydantic import (
+    AfterValidator,
+    ConfigDict,
+    Discriminator,
+    Field,
+    PrivateAttr,
+    Tag,
+    ValidationError,
+    model_validator,
+)
 
 from sim import limits
 from sim.errors import InputError, suggest
@@ -24,6 +34,7 @@ from sim.scenario.units import SHARE, TIME, Amount, one_of
 
 PERMIT_PERIODS = 2.5
 SHORTEST_PERMIT_S = 0.1
+_UNPRINTABLE = re.compile("[\\x00-\\x1f\\x7f-\\x9f\\ud800-\\udfff]")  # a terminal would obey some of these
 
 
 class PredictorChoice(Section):
@@ -67,7 +78,7 @@ class Scenario(Section):
     """A patient, sensors, a predictor, a way of delivery, and what is expected of them."""
 
     format: Literal[1] = 1
-    name: str = "scenario"
+    name: Annotated[str, AfterValidator(lambda name: _UNPRINTABLE.sub("\ufffd", name))] = "scenario"
     description: str | None = None
     seed: Annotated[int, Field(ge=0, lt=limits.SEEDS)] = 1
     duration_s: Annotated[float, Field(gt=0, le=limits.MAX_DURATION_S), TIME] | None = None

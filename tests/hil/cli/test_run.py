@@ -134,6 +134,15 @@ def test_a_users_text_stays_text_in_the_terminal(hil, folder):
     assert "[bold]x[/] :smile:" in hil("run", folder / "good.yaml", "--set", "name=[bold]x[/] :smile:").stdout
 
 
+def test_a_name_cannot_steer_the_terminal(hil, folder):
+    assert "PASSED  a\ufffd[2Jb" in hil("run", folder / "good.yaml", "--set", "name=a\x1b[2Jb").stdout
+
+
+@pytest.mark.parametrize(("patient", "message"), [("~$day1.xlsx", "neither a file"), ("a" * 300, "Check the path")])
+def test_an_odd_path_gets_a_message(hil, patient, message):
+    assert message in hil("run", "demo", "--patient", patient, status=2).stderr
+
+
 def test_an_unknown_scenario_gets_the_nearest_name(hil):
     assert "Did you mean 'tracking'?" in hil("run", "trackign", status=2).stderr
 
