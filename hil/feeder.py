@@ -1,21 +1,18 @@
 """The host's handle on the process that runs the driver."""
 
-import os
 import subprocess
-import sys
 import threading
 from contextlib import suppress
 from typing import Self
 
 from hil.driver import Device
-from hil.feeding import DEMO, LONGEST_STOP_S, Job, received, send
+from hil.feeding import DEMO, LONGEST_STOP_S, Job
 from hil.telemetry import Telemetry
 from sim.bench import Lease
+from sim.children import end, received, send, start
 from sim.errors import Fault, InputError
 from sim.scenario.phantom import Motion, Phantom
 
-# multiprocessing would import the user's script again. Ctrl-C is ignored until there is something to stop.
-_START = "import signal; signal.signal(signal.SIGINT, signal.SIG_IGN); from hil.feeding import main; main()"
 _DIED = "The process that feeds the phantom has died."
 
 
@@ -32,9 +29,7 @@ class Feeder:
     def __init__(self, port: str, phantom: Phantom) -> None:
         self.phantom = for_port(port, phantom)
         self.telemetry = Telemetry()
-        environment = os.environ | {"PYTHONPATH": os.pathsep.join(sys.path), "OPENBLAS_NUM_THREADS": "1"}
-        pipe = subprocess.PIPE
-        self._process = subprocess.Popen([sys.executable, "-P", "-c", _START], stdin=pipe, stdout=pipe, env=environment)
+        self._process = start("hil.feeding")
         assert self._process.stdin and self._process.stdout
         self._to, self._from = self._process.stdin, self._process.stdout
         self._news = received(self._from)
@@ -45,8 +40,7 @@ class Feeder:
             if not isinstance(first, Device):
                 raise first
         except BaseException:
-            with self._process:
-                self._process.kill()
+            end(self._process)
             raise
         self.device = first
         self._reader.start()

@@ -6,19 +6,18 @@ the `Device`, the reports, and at last None or an error. The phantom stops when 
 
 import inspect
 import os
-import pickle
 import signal
 import sys
 import threading
 import time
 from collections.abc import Iterator
-from contextlib import suppress
 from itertools import takewhile
 from queue import SimpleQueue
 from typing import IO, Any, NamedTuple
 
 from hil.driver import ENTRY_POINTS, Driver
 from sim.arrays import Floats
+from sim.children import send, take_pipes
 from sim.errors import Fault, InputError
 from sim.plugins import describe, find_class
 from sim.scenario.phantom import Phantom
@@ -33,23 +32,8 @@ class Job(NamedTuple):
     centre_first: bool = True
 
 
-def send(pipe: IO[bytes], item: object) -> None:
-    """A pipe that the other process has left takes nothing."""
-    with suppress(OSError, ValueError):
-        pipe.write(pickle.dumps(item))
-        pipe.flush()
-
-
-def received(pipe: IO[bytes]) -> Iterator[Any]:
-    with suppress(EOFError, OSError, pickle.UnpicklingError):
-        while True:
-            yield pickle.load(pipe)
-
-
-def main() -> None:
-    # A driver's prints must not get into the pipe.
-    inbox, pipe = received(os.fdopen(os.dup(0), "rb")), os.fdopen(os.dup(1), "wb")
-    os.dup2(2, 1)
+def serve() -> None:
+    inbox, pipe = take_pipes()
     outbox: SimpleQueue[object] = SimpleQueue()
     writer = threading.Thread(target=_write, args=(outbox, pipe))  # a host that does not read holds up only this thread
     writer.start()

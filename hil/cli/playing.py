@@ -5,9 +5,10 @@ import gc
 import signal
 import sys
 from contextlib import suppress
-from typing import TYPE_CHECKING
+from subprocess import TimeoutExpired
 
 from hil.cli.terminal import progress_bar
+from sim import children
 from sim.errors import Fault, InputError
 from sim.predictors.lookup import BUILTINS
 from sim.result import Result
@@ -16,10 +17,7 @@ from sim.scenario.loading import Draft
 from sim.scenario.model import Scenario
 from sim.watchdog import LOST, Watchdog
 
-if TYPE_CHECKING:
-    from multiprocessing.connection import Connection
-
-_EXIT_S = 30.0
+_EXIT_S = 10.0
 
 
 def on_phantom(scenario: Scenario, port: str) -> Result:
@@ -38,21 +36,15 @@ def simulated(draft: Draft) -> Result:
     predictor = draft.data.get("predictor")
     if not isinstance(predictor, dict) or str(predictor.get("name")).lower() in BUILTINS:
         return _here(Scenario.from_data(*draft))
-    from multiprocessing import get_context
-
-    context = get_context("spawn")  # a forked process would skip the plug-in's exit handlers and unflushed files
-    receiver, sender = context.Pipe(duplex=False)
-    child = context.Process(target=_serve, args=(draft, sender))
-    child.start()
-    sender.close()
+    child = children.start(__name__)
     try:
-        answer: Result | InputError = receiver.recv()
-        child.join(_EXIT_S)
-    except EOFError:
-        raise Fault(f"{draft.origins[()]}: the run's process ended: {LOST}.") from None
+        answer: Result | InputError | None = children.ask(child, draft)
+        with suppress(TimeoutExpired):
+            child.wait(_EXIT_S)  # for the plug-in's exit handlers and unflushed files
     finally:
-        child.kill()
-        child.join()
+        children.end(child)
+    if answer is None:
+        raise Fault(f"{draft.origins[()]}: the run's process ended: {LOST}.")
     if isinstance(answer, InputError):
         raise answer
     return answer
@@ -63,15 +55,13 @@ def _here(scenario: Scenario) -> Result:
         return run(scenario, progress=progress)
 
 
-def _serve(draft: Draft, sender: "Connection") -> None:
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C reaches the parent too, which ends this process
+def serve() -> None:
+    """The child's side of `simulated`."""
+    inbox, pipe = children.take_pipes()
     watchdog = Watchdog()
-    answer: Result | InputError
     try:
-        scenario = Scenario.from_data(*draft)
+        scenario = Scenario.from_data(*next(inbox))
         watchdog.allow(scenario.interlocks.hang_after_s)
-        answer = _here(scenario)
+        children.send(pipe, _here(scenario))
     except InputError as error:
-        answer = error
-    with suppress(BrokenPipeError):  # the parent was killed
-        sender.send(answer)
+        children.send(pipe, error)

@@ -1,32 +1,21 @@
-"""Runs cases in worker processes, so that a crash or a hang costs one case.
-
-The workers start as plain programs. Unlike those of `multiprocessing` they never import the user's script, which
-therefore needs no `if __name__ == "__main__"` on any system.
-"""
+"""Runs cases in worker processes, so that a crash or a hang costs one case."""
 
 import contextlib
 import math
 import os
-import pickle
-import subprocess
-import sys
 import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from sim import children
+from sim.children import Child
 from sim.errors import InputError
 from sim.studies.case import Case, Outcome
 from sim.watchdog import LOST
 
-# Ctrl-C reaches every process of the terminal, and it is the study's to handle.
-_PROGRAM = "import signal; signal.signal(signal.SIGINT, signal.SIG_IGN); from sim.studies.worker import serve; serve()"
-# One thread each keeps the workers off each other's cores, and sums in the same order on every machine.
-_ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
 _CPU_QUOTA = Path("/sys/fs/cgroup/cpu.max")
-
-Process = subprocess.Popen[bytes]
 
 
 class Backend(NamedTuple):
@@ -43,22 +32,18 @@ class Workers:
 
     def __init__(self) -> None:
         self._lock = threading.Lock()
-        self._idle: list[Process] = []
-        self._all: set[Process] = set()
+        self._idle: list[Child] = []
+        self._all: set[Child] = set()
         self._closed = False
 
     def run(self, case: Case) -> Outcome:
         """A case whose process dies gets a second, fresh one, since the cause may lie outside the case."""
         for fresh in (False, True):
             process = self._take(fresh)
-            assert process.stdin is not None and process.stdout is not None
-            try:
-                pickle.dump(case, process.stdin)
-                process.stdin.flush()
-                answer, reusable = pickle.load(process.stdout)
-            except (OSError, EOFError, pickle.UnpicklingError):
+            if (reply := children.ask(process, case)) is None:
                 self._end(process)
                 continue
+            answer, reusable = reply
             self._idle.append(process) if reusable else self._end(process)
             if isinstance(answer, InputError):
                 raise answer
@@ -76,25 +61,20 @@ class Workers:
         for process in idle:
             self._end(process)
 
-    def _take(self, fresh: bool) -> Process:
+    def _take(self, fresh: bool) -> Child:
         with self._lock:
             if self._closed:
                 raise InputError("the study was stopped")
             if self._idle and not fresh:
                 return self._idle.pop()
-            paths = os.pathsep.join(str(Path(path).absolute()) for path in sys.path)
-            environment = os.environ | _ONE_THREAD | {"PYTHONPATH": paths}
-            command = [sys.executable, "-P", "-u", "-c", _PROGRAM]
-            process = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, env=environment)
+            process = children.start("sim.studies.worker")
             self._all.add(process)
             return process
 
-    def _end(self, process: Process) -> None:
+    def _end(self, process: Child) -> None:
         with self._lock:
             self._all.discard(process)
-        with contextlib.suppress(OSError), process:
-            process.kill()
-        process.wait()
+        children.end(process)
 
 
 @contextlib.contextmanager

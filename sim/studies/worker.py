@@ -1,14 +1,15 @@
 """A worker process. It reads pickled cases on standard input, and answers each on standard output."""
 
 import os
-import pickle
 import queue
 import sys
 import threading
+from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
-from typing import IO, Any
+from typing import Any
 
+from sim import children
 from sim.errors import InputError
 from sim.scenario.delivery import Interlocks
 from sim.scenario.units import TIME
@@ -23,9 +24,7 @@ _written: set[str] = set()
 
 def serve() -> None:
     """Each answer is an `Outcome` or an `InputError`, and whether this process can take another case."""
-    requests, replies = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
-    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
-    os.dup2(2, 1)  # what a plug-in prints must not reach the answers
+    requests, replies = children.take_pipes()
     cases: queue.SimpleQueue[Case] = queue.SimpleQueue()
     threading.Thread(target=_listen, args=(requests, cases), daemon=True).start()
     watchdog = Watchdog()
@@ -35,9 +34,8 @@ def serve() -> None:
             case = cases.get(timeout=_IDLE_S)
             hang = case.scenario.get("interlocks", {}).get("hang_after")
             watchdog.allow(TIME.parse(hang) if TIME.accepts(hang) else Interlocks().hang_after_s)
-            pickle.dump(_answer(case), replies)
-            replies.flush()
-    except (queue.Empty, OSError):
+            children.send(replies, _answer(case))
+    except queue.Empty:
         os._exit(0)
 
 
@@ -60,10 +58,10 @@ def _note_writing(event: str, arguments: tuple[Any, ...]) -> None:
         _written.add(str(Path(os.fsdecode(arguments[0])).absolute()))
 
 
-def _listen(requests: IO[bytes], cases: queue.SimpleQueue[Case]) -> None:
+def _listen(requests: Iterator[Case], cases: queue.SimpleQueue[Case]) -> None:
     """The input ends when the study does, however it dies. The case in hand is then of no use."""
     try:
-        while True:
-            cases.put(pickle.load(requests))
+        for case in requests:
+            cases.put(case)
     finally:
         os._exit(0)

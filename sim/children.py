@@ -1,0 +1,63 @@
+"""Child processes that exchange pickles with their parent over standard input and output.
+
+They start as plain programs. Unlike those of `multiprocessing` they never import the user's script, which therefore
+needs no `if __name__ == "__main__"` on any system.
+"""
+
+import os
+import pickle
+import subprocess
+import sys
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+from typing import IO, Any
+
+Child = subprocess.Popen[bytes]
+
+# One thread each keeps children off each other's cores, and sums in the same order on every machine.
+_ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
+
+
+def start(module: str) -> Child:
+    """Run the module's `serve()`. Ctrl-C reaches every process of a terminal, and is the parent's to handle."""
+    program = f"import signal; signal.signal(signal.SIGINT, signal.SIG_IGN); from {module} import serve; serve()"
+    paths = os.pathsep.join(str(Path(path).absolute()) for path in sys.path)
+    environment = os.environ | _ONE_THREAD | {"PYTHONPATH": paths}
+    command = [sys.executable, "-P", "-u", "-c", program]
+    return subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, env=environment)
+
+
+def take_pipes() -> tuple[Iterator[Any], IO[bytes]]:
+    """In a child: what the parent sends, and the pipe back. A plug-in's prints then go to standard error."""
+    inbox, pipe = received(os.fdopen(os.dup(0), "rb")), os.fdopen(os.dup(1), "wb")
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+    os.dup2(2, 1)
+    return inbox, pipe
+
+
+def send(pipe: IO[bytes], item: object) -> None:
+    """A pipe that the other process has left takes nothing."""
+    with suppress(OSError, ValueError):
+        pipe.write(pickle.dumps(item))
+        pipe.flush()
+
+
+def received(pipe: IO[bytes]) -> Iterator[Any]:
+    """It ends when the other process does."""
+    with suppress(EOFError, OSError, pickle.UnpicklingError):
+        while True:
+            yield pickle.load(pipe)
+
+
+def ask(child: Child, question: object) -> Any:
+    """The child's answer, or None if it ends without one."""
+    assert child.stdin is not None and child.stdout is not None
+    send(child.stdin, question)
+    return next(received(child.stdout), None)
+
+
+def end(child: Child) -> None:
+    with suppress(OSError), child:
+        child.kill()
+    child.wait()
