@@ -16,10 +16,9 @@ from sim.motion.trace import Curve
 from sim.motion.virtual import VirtualPatient, breathe
 from sim.preparation import VIRTUAL_DURATION_S
 from sim.scenario import merging
-from sim.scenario.loading import load, parse_setting
+from sim.scenario.loading import Draft, load, with_settings
 from sim.scenario.model import Patient, Scenario
 from sim.scenario.problems import explain
-from sim.scenario.reading import Origins
 from sim.scenario.section import Section
 from sim.scenario.units import TIME
 
@@ -56,12 +55,7 @@ def chosen_motion(name: str | Path, set: Iterable[str] = ()) -> Motion:
 
 
 def _choice(name: str | Path, settings: Iterable[str]) -> _Choice:
-    data = merging.apply({}, {"patient": name})
-    origins: Origins = {(): str(name)}
-    for setting in settings:
-        key, value = parse_setting(setting)
-        data = merging.apply(data, {key: value})
-        origins[merging.key_path(key)] = f"--set {setting}"
+    data, origins = with_settings(Draft(merging.apply({}, {"patient": name}), {(): str(name)}), settings)
     try:
         return _Choice.model_validate(data)
     except ValidationError as error:

@@ -10,17 +10,16 @@ import numpy as np
 
 from sim.arrays import Floats
 from sim.choice import chosen_motion
-from sim.errors import InputError, suggest
+from sim.errors import InputError, counted, suggest
 from sim.limits import MAX_RATE_HZ, MAX_TRACE_ROWS
 from sim.motion.breathing import samples
 from sim.motion.files.cohort import SURROGATE_MARK
 from sim.motion.files.layout import CIRS_HEADER, HEXAMOTION_RATE_HZ
 from sim.motion.files.motion import Motion
-from sim.motion.files.table import counted
 from sim.motion.trace import AP, AXES, LR, SI, Curve, Trace
 from sim.report.atomic import open_atomic
+from sim.report.spreadsheet import as_lines, blocks
 
-_BLOCK_ROWS = 20_000
 _OFF_CENTRE_MM = 10.0
 
 
@@ -186,7 +185,5 @@ def _travel(curves: dict[str, Curve]) -> dict[str, tuple[float, float]]:
 
 def _write(file: IO[str], sheet: _Sheet) -> None:
     file.write(sheet.header and f"{sheet.header}\n")
-    for start in range(0, len(sheet.columns[0]), _BLOCK_ROWS):
-        block = np.column_stack([column[start : start + _BLOCK_ROWS] for column in sheet.columns])
-        text = f"{sheet.row}\n" * len(block) % tuple((block.round(9) + 0.0).ravel().tolist())  # + 0.0 turns -0 into 0
-        file.write(text.replace("nan", ""))
+    for block in blocks(sheet.columns):
+        file.write(as_lines(block.round(9) + 0.0, sheet.row))  # + 0.0 turns -0 into 0

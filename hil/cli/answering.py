@@ -13,12 +13,12 @@ from rich.table import Table
 from rich.text import Text
 
 from hil.cli.terminal import JsonOption, SetOption, console, errors, progress_bar
+from sim.errors import counted
 from sim.report import page
 from sim.studies import Study, views
 from sim.studies.findings import EXIT_STATUS
 from sim.studies.folder import REPORT
 from sim.studies.views.parts import shortened
-from sim.studies.wording import counted
 
 _STYLES = {"good": "green", "bad": "red", "warn": "yellow", "plain": ""}
 _MOST_ROWS = 45

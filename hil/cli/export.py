@@ -7,7 +7,6 @@ import typer
 
 from hil.cli.patient_options import DurationOption, PatientSetOption, SeedOption, all_settings
 from hil.cli.terminal import console
-from sim.errors import InputError
 from sim.export import FORMATS, export
 from sim.scenario.units import RATE
 
@@ -25,10 +24,7 @@ def command(
     force: Annotated[bool, typer.Option("--force", help="Replace files that exist.")] = False,
 ) -> None:
     """Write a patient for a CIRS, HexaMotion or IntERAct phantom, or as the project's CSV."""
-    try:
-        rate_hz = None if rate is None else RATE.parse(rate)
-    except ValueError as error:
-        raise InputError(f"--rate: {error}") from None
+    rate_hz = None if rate is None else RATE.option(rate, "--rate")
     done = export(patient, out, format, all_settings(settings, seed, duration), rate_hz, centre, bridge_gaps, force)
     lines = [f"Wrote {' and '.join(map(str, done.paths))}: {done.rows:,} rows, {done.duration_s:g} s"]
     lines += [f"  {name:<9} {low:z7.2f} to {high:z6.2f} mm" for name, (low, high) in done.travel_mm.items()]

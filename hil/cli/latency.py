@@ -8,7 +8,7 @@ from typing import Annotated
 
 import typer
 
-from hil.cli.phantom_options import MachineOption, PhantomSetOption, motion_named, quantity
+from hil.cli.phantom_options import MachineOption, PhantomSetOption, motion_named
 from hil.cli.terminal import JsonOption, console, errors
 from hil.latency import Latency, Sensor, analyse, measure, read_recording, save_delays
 from hil.latency.measuring import CYCLES, PERIODS_S, RANGE_MM
@@ -46,8 +46,8 @@ def command(
     if file and not (phantom or out):
         recording = read_recording(file, position, beam, beam_low)
     elif phantom and not (file or position or beam or beam_low):
-        periods_s = [quantity(TIME, text, "--periods") for text in periods.split(",")]
-        motion = (motion_named(axis), periods_s, cycles, quantity(LENGTH, size, "--range"))
+        periods_s = [TIME.option(text, "--periods") for text in periods.split(",")]
+        motion = (motion_named(axis), periods_s, cycles, LENGTH.option(size, "--range"))
         recording = measure(phantom, load_phantom(machine, settings or ()), *motion, out, live=sys.stderr.isatty())
     else:
         raise InputError(
@@ -71,7 +71,7 @@ def _sensor(name: str | None, rate: str | None, latency: str | None) -> Sensor:
             "--save must know the system's sensor, since a scenario simulates that part of the delay itself. "
             "Add, for example, --sensor ir --sensor-rate 25Hz --sensor-latency 0ms. With 0ms, the beam takes it all."
         )
-    figures = quantity(RATE, rate, "--sensor-rate"), quantity(TIME, latency, "--sensor-latency")
+    figures = RATE.option(rate, "--sensor-rate"), TIME.option(latency, "--sensor-latency")
     return Sensor("mr" if kind == "mr" else "ir", *figures)
 
 

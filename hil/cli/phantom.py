@@ -10,7 +10,7 @@ from serial.tools.list_ports import comports
 from hil import phantom
 from hil.cli.patient_options import DurationOption, SeedOption, all_settings
 from hil.cli.phantom_emulate import emulate
-from hil.cli.phantom_options import MachineOption, PhantomSetOption, motion_named, quantity
+from hil.cli.phantom_options import MachineOption, PhantomSetOption, motion_named
 from hil.cli.terminal import console
 from hil.driver import BASES
 from hil.machine import is_for_phantom, load_phantom
@@ -59,7 +59,7 @@ def jog(
     settings: PhantomSetOption = None,
 ) -> None:
     """Move one stage from where it stands, so that you can check it with a ruler."""
-    motion, distance_mm = motion_named(axis), quantity(LENGTH, distance, "DISTANCE")
+    motion, distance_mm = motion_named(axis), LENGTH.option(distance, "DISTANCE")
     phantom.jog(port, load_phantom(machine, settings or ()), motion, distance_mm)
     way = (("up", "down") if motion == "surrogate" else DIRECTIONS[motion])[distance_mm < 0]
     _say(

@@ -16,7 +16,7 @@ from firmware_stubs.gating_system import Delays
 from firmware_stubs.rig import Flaws, Rig
 from firmware_stubs.serving import MISHAPS, Server
 from firmware_stubs.standin import StandIn
-from hil.cli.phantom_options import MachineOption, motion_named, quantity
+from hil.cli.phantom_options import MachineOption, motion_named
 from hil.cli.terminal import errors
 from hil.emulation import CLOCK_ERROR_PPM, LAG_S, fit_machine, watch_stage
 from hil.machine import load_phantom
@@ -55,8 +55,8 @@ def emulate(
     times = {"--lag": lag, "--batch": batch, "--boot": boot}
     times |= {"--on-delay": on_delay, "--off-delay": off_delay, "--scatter": scatter}
     lag_s, batch_s, boot_s, on_s, off_s, scatter_s = (_time(text, option) for option, text in times.items())
-    lost, flipped = quantity(SHARE, lose, "--lose") / 100, quantity(SHARE, flip, "--flip") / 100
-    if not 0 < (rate_hz := quantity(RATE, sensor_rate, "--sensor-rate")) <= 1000:
+    lost, flipped = SHARE.option(lose, "--lose") / 100, SHARE.option(flip, "--flip") / 100
+    if not 0 < (rate_hz := RATE.option(sensor_rate, "--sensor-rate")) <= 1000:
         raise InputError("--sensor-rate: give more than 0 Hz, and at most 1000 Hz")
     mishaps = [_mishap(text) for text in fault or ()]
     phantom = load_phantom(machine)
@@ -84,7 +84,7 @@ def _chip() -> Board:
 
 
 def _time(text: str, option: str) -> float:
-    if (time_s := quantity(TIME, text, option)) < 0:
+    if (time_s := TIME.option(text, option)) < 0:
         raise InputError(f"{option}: give a time of 0 s or more")
     return time_s
 

@@ -6,7 +6,6 @@ import typer
 
 from sim.errors import InputError, suggest
 from sim.scenario.phantom import MOTIONS, Motion
-from sim.scenario.units import Dimension
 
 MachineOption = Annotated[
     str | None, typer.Option("--machine", metavar="FILE", help="A YAML file or scenario with a phantom section.")
@@ -15,13 +14,6 @@ PhantomSetOption = Annotated[
     list[str] | None,
     typer.Option("--set", metavar="KEY=VALUE", help="Change one key, such as phantom.fit=scale. Repeatable."),
 ]
-
-
-def quantity(dimension: Dimension, text: str, option: str) -> float:
-    try:
-        return dimension.parse(text)
-    except ValueError as error:
-        raise InputError(f"{option}: {error}") from None
 
 
 def motion_named(text: str) -> Motion:

@@ -41,7 +41,7 @@ def check_out(out: Path) -> None:
     nearest = next(place for place in (out, *out.absolute().parents) if os.path.lexists(place))
     if not nearest.is_dir():
         raise InputError(f"{out} can't hold results, because {nearest} is not a folder: name a folder")
-    with _saving(out), tempfile.TemporaryFile(dir=nearest, buffering=0) as probe:
+    with saving(out), tempfile.TemporaryFile(dir=nearest, buffering=0) as probe:
         probe.write(b"\0")
 
 
@@ -49,7 +49,7 @@ def check_out(out: Path) -> None:
 def open_atomic(path: Path, binary: bool = False) -> Iterator[IO[Any]]:
     """A file to write, as UTF-8 if it is text. It takes the place of `path` once the block ends without an error."""
     draft = path.parent / _draft_name()
-    with _saving(path):
+    with saving(path):
         path.parent.mkdir(parents=True, exist_ok=True)
         file = draft.open("xb") if binary else draft.open("x", encoding="utf-8", errors="replace", newline="")
         try:
@@ -74,7 +74,7 @@ def new_folder(out: Path, name: str, nested: bool = False, last: str = "result.j
     That place is `out` if it is absent or empty and `nested` is false, and otherwise a fresh subfolder named after
     `name`. An empty `out` may be a mount point or the working folder, so it is filled file by file, ending on `last`.
     """
-    with _saving(out):
+    with saving(out):
         becomes_out = not nested and not out.exists()
         fills_out = not nested and not becomes_out and _claim(out)
         draft = out / _UNFINISHED if fills_out else (out.parent if becomes_out else out) / _draft_name()
@@ -86,10 +86,15 @@ def new_folder(out: Path, name: str, nested: bool = False, last: str = "result.j
                     file.rename(out / file.name)
                 folder.path = out
             else:
-                places = (out / (slug(name) + (f"-{number}" if number > 1 else "")) for number in count(1))
+                places = subfolders(out, name)
                 folder.path = out if becomes_out and _move(draft, out) else next(p for p in places if _move(draft, p))
         finally:
             shutil.rmtree(draft, ignore_errors=True)
+
+
+def subfolders(out: Path, name: str) -> Iterator[Path]:
+    """The places to try for a name, without end: `name`, `name-2` and so on."""
+    return (out / (slug(name) + (f"-{number}" if number > 1 else "")) for number in count(1))
 
 
 def slug(name: str) -> str:
@@ -128,7 +133,7 @@ def _move(draft: Path, place: Path) -> bool:
 
 
 @contextmanager
-def _saving(path: Path) -> Iterator[None]:
+def saving(path: Path) -> Iterator[None]:
     """The error names the outermost path, which is the one that the user gave."""
     try:
         yield

@@ -9,9 +9,9 @@ from sim import intervals
 from sim.arrays import Floats
 from sim.motion.trace import AXES
 from sim.report.atomic import open_atomic
+from sim.report.spreadsheet import as_lines, blocks
 from sim.report.stored import Stored
 
-_ROWS_AT_ONCE = 20_000
 _STATES = {"ideal_on": "ideal_s", "beam_on": "beam_s", "scored": "scored_s"}
 
 
@@ -43,11 +43,8 @@ def _axes(prefix: str, positions_mm: Floats) -> dict[str, Floats]:
 
 
 def _write(path: Path, columns: Mapping[str, np.ndarray], second_digits: int = 4) -> None:
-    """One format operation a block of rows is several times faster than `csv` or `numpy.savetxt`."""
     formats = {"s": f"%.{second_digits}f", "mm": "%.3f"}
-    line = ",".join(formats.get(name.rpartition("_")[2], "%d") for name in columns) + "\n"
+    row = ",".join(formats.get(name.rpartition("_")[2], "%d") for name in columns)
     with open_atomic(path) as file:
         file.write(",".join(columns) + "\n")
-        for start in range(0, len(next(iter(columns.values()))), _ROWS_AT_ONCE):
-            block = np.column_stack([values[start : start + _ROWS_AT_ONCE] for values in columns.values()])
-            file.write((line * len(block) % tuple(block.ravel().tolist())).replace("nan", ""))
+        file.writelines(as_lines(block, row) for block in blocks(list(columns.values())))

@@ -44,6 +44,15 @@ def draft(scenario: str | Path, patient: str | Path | None, predictor: str | Non
     return Draft(merging.apply(data, changes), origins)
 
 
+def with_settings(base: Draft, settings: Iterable[str]) -> Draft:
+    """Apply each `KEY=VALUE` in turn, for a command that reads only a part of a scenario."""
+    data, origins = base
+    for setting in settings:
+        key, value = parse_setting(setting)
+        data, origins = merging.apply(data, {key: value}), origins | {merging.key_path(key): f"--set {setting}"}
+    return Draft(data, origins)
+
+
 def read_layers(name: str | Path) -> Draft:
     """The values of a file or a bundled name, with all that it extends."""
     path = _find(name, Path())

@@ -9,6 +9,8 @@ from typing import Annotated, Any, NamedTuple
 from pydantic import Field, GetCoreSchemaHandler, GetJsonSchemaHandler, GetPydanticSchema
 from pydantic_core import core_schema
 
+from sim.errors import InputError
+
 _QUANTITY = re.compile(r"\s*([-+]?(?:\d+[.,]?\d*|[.,]\d+)(?:e[-+]?\d+)?)\s*(\S.*?)?\s*", re.IGNORECASE)
 _THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")
 
@@ -48,6 +50,13 @@ class Dimension:
         if not math.isfinite(value):
             raise ValueError(f"{number} is too large: write a smaller number")
         return value
+
+    def option(self, text: str, name: str) -> float:
+        """The value of a command's option. An error names it."""
+        try:
+            return self.parse(text)
+        except ValueError as error:
+            raise InputError(f"{name}: {error}") from None
 
     def format(self, value: float) -> str:
         return f"{value:.15g} {self.unit}"

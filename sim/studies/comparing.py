@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping
 from typing import Any, Unpack
 
-from sim.errors import InputError
+from sim.errors import InputError, counted
 from sim.metrics import METRICS
 from sim.report.page import Tone
 from sim.scoring.statistics import fewest_pairs
@@ -134,7 +134,7 @@ def _sentence(row: Row) -> str:
     change = wording.change(row["metric"], row["difference"], row["low"], row["high"])
     p = wording.p_value(row["wilcoxon_holm_p"])
     test = "" if row["n"] < 2 else f", Wilcoxon p {p if '<' in p else '= ' + p}"
-    return f"{start} {change}, better on {row['wins']} of {wording.counted(row['n'], 'patient')}{test}."
+    return f"{start} {change}, better on {row['wins']} of {counted(row['n'], 'patient')}{test}."
 
 
 def _costs(best: str, beaten: list[str], metric: str, differences: list[Row]) -> list[str]:

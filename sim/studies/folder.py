@@ -11,7 +11,7 @@ import yaml
 from pydantic import ValidationError
 
 from sim.errors import InputError
-from sim.report.atomic import SaveError, check_out, slug, write_text
+from sim.report.atomic import check_out, saving, subfolders, write_text
 from sim.report.page import write_page
 from sim.report.spreadsheet import write_csv
 from sim.studies import journal
@@ -26,8 +26,7 @@ REPORT = "report.html"
 def place(out: Path, name: str) -> Path:
     """`out`, unless it holds files and no study. The study then has a subfolder, which it finds again to resume."""
     check_out(out)
-    subfolders = (out / (slug(name) + (f"-{number}" if number > 1 else "")) for number in count(1))
-    return next(folder for folder in chain([out], subfolders) if _is_free(folder))
+    return next(folder for folder in chain([out], subfolders(out, name)) if _is_free(folder))
 
 
 def _is_free(folder: Path) -> bool:
@@ -38,23 +37,18 @@ def _is_free(folder: Path) -> bool:
 
 def save(study: Study, folder: Path) -> None:
     """Once all is written, the files of the folder's last study move to `earlier-N`, and these take their place."""
-    try:
-        with tempfile.TemporaryDirectory(prefix=".unfinished-", dir=folder) as name:
-            draft = Path(name)
-            tables = {"cases": study.rows(), "timing": study.rows(timing=True), **study.tables}
-            for table, rows in tables.items():
-                _write_table(draft / f"{table}.csv", rows)
-            write_text(draft / "scenario.yaml", yaml.safe_dump(study.scenario, sort_keys=False, allow_unicode=True))
-            write_page(draft / REPORT, page(study))
-            write_text(draft / MARKER, study.model_dump_json() + "\n")
-            files = sorted(draft.iterdir(), key=lambda file: file.name == MARKER)
-            _set_aside(folder, {file.name for file in files})
-            for file in files:
-                file.rename(folder / file.name)
-    except SaveError as error:
-        raise SaveError(folder, error.cause) from error
-    except OSError as error:
-        raise SaveError(folder, error) from error
+    with saving(folder), tempfile.TemporaryDirectory(prefix=".unfinished-", dir=folder) as name:
+        draft = Path(name)
+        tables = {"cases": study.rows(), "timing": study.rows(timing=True), **study.tables}
+        for table, rows in tables.items():
+            _write_table(draft / f"{table}.csv", rows)
+        write_text(draft / "scenario.yaml", yaml.safe_dump(study.scenario, sort_keys=False, allow_unicode=True))
+        write_page(draft / REPORT, page(study))
+        write_text(draft / MARKER, study.model_dump_json() + "\n")
+        files = sorted(draft.iterdir(), key=lambda file: file.name == MARKER)
+        _set_aside(folder, {file.name for file in files})
+        for file in files:
+            file.rename(folder / file.name)
 
 
 def _write_table(path: Path, table: Iterable[Row]) -> None:

@@ -132,10 +132,7 @@ def window(
 
 
 def _read(option: str, text: str, dimension: Dimension, most: float) -> float:
-    try:
-        value = dimension.parse(text)
-    except ValueError as error:
-        raise InputError(f"--{option}: {error}") from None
+    value = dimension.option(text, f"--{option}")
     if not 0 < value <= most:
         raise InputError(f"--{option} {text}: give more than 0 and at most {most:g} {dimension.unit}")
     return value

@@ -17,10 +17,6 @@ def listed(names: Sequence[str], last: str = " and ") -> str:
     return last.join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
 
 
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
-
-
 def number(metric: str, value: float | None, signed: bool = False) -> str:
     """A metric's value without its unit."""
     if value is None or math.isnan(value):

@@ -6,14 +6,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sim.arrays import Bools, Floats
-from sim.errors import InputError
+from sim.errors import InputError, counted
 from sim.limits import MAX_DURATION_S, MAX_RATE_HZ
 from sim.motion.files.layout import Layout
 from sim.motion.files.names import COUNTERS, TIME_UNITS
 from sim.motion.files.options import FileOptions
 from sim.motion.files.scales import Basis, Reading
 from sim.motion.files.source import Unstated, is_rising, usual_step
-from sim.motion.files.table import Column, Table, counted
+from sim.motion.files.table import Column, Table
 
 Rows = NDArray[np.intp]
 

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from sim.errors import InputError
+from sim.errors import InputError, counted
 from sim.motion.breathing import breaths_of
 from sim.motion.files.clock import DAY_S
 from sim.motion.files.cohort import is_surrogate
@@ -13,7 +13,6 @@ from sim.motion.files.options import FileOptions, RecordedPatient
 from sim.motion.files.recording import Recording, read_recording
 from sim.motion.files.scales import lingers_high
 from sim.motion.files.source import Unstated
-from sim.motion.files.table import counted
 from sim.motion.trace import SI, Curve, Trace
 
 _ROWS_APART = 1.5  # one row's difference is fine, with room for a clock that jitters

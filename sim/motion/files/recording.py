@@ -6,13 +6,13 @@ from pathlib import Path
 import numpy as np
 
 from sim.arrays import Bools, Floats
-from sim.errors import InputError
+from sim.errors import InputError, counted
 from sim.motion.files import clock
 from sim.motion.files.layout import Layout, find_layout
 from sim.motion.files.options import FileOptions
 from sim.motion.files.scales import Reading, assumptions, converted
 from sim.motion.files.source import usual_step
-from sim.motion.files.table import Table, counted, read_table
+from sim.motion.files.table import Table, read_table
 from sim.motion.trace import AXES, Curve
 
 _FEWEST_SAMPLES = 4

@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sim.arrays import Bools, Floats
-from sim.errors import InputError, suggest
+from sim.errors import InputError, counted, suggest
 from sim.limits import MAX_TRACE_BYTES
 from sim.motion.files.cells import Cell, Mark, Row, decimal_mark, is_clock, is_number, number, unit_in
 from sim.motion.files.heading import Heading, find_heading, is_comment
@@ -251,7 +251,3 @@ class _Reader:
 def _value(cell: Cell, mark: Mark | None, unit: str) -> float:
     value = number(cell, mark, unit)
     return math.inf if value is None else value
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"

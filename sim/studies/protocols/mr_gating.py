@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from sim.arrays import Floats
+from sim.errors import counted
 from sim.scenario.units import TIME
 from sim.studies import wording
 from sim.studies.cohort import Patients, Subject
@@ -118,6 +119,6 @@ def _findings(tables: dict[str, list[Row]]) -> list[str]:
         few = " There are too few patients to tell." * any(row["verdict"] == "too few" for row in horizons)
         lines.append(
             f"A horizon of {_LONG_S} s is shown to be better than {_SHORT_S} s for {better} of "
-            f"{wording.counted(len(horizons), 'predictor')}.{few}"
+            f"{counted(len(horizons), 'predictor')}.{few}"
         )
     return lines

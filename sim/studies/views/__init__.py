@@ -2,11 +2,11 @@
 
 import yaml
 
+from sim.errors import counted
 from sim.report.page import Bullets, Code, Facts, Page, Section, Table, Verdict
 from sim.studies.findings import Study
 from sim.studies.views import compare, ir_tracking, mr_gating, sweep, window
 from sim.studies.views.parts import shortened
-from sim.studies.wording import counted
 
 _VIEWS = {
     "compare": ("Predictors compared", compare.brief, compare.sections),

@@ -1,5 +1,6 @@
 """The first paper's tables and its burn-in figure."""
 
+from sim.errors import counted
 from sim.report.page import Cell, Figure, Section, Table
 from sim.scoring.statistics import ALPHA
 from sim.studies import wording
@@ -56,7 +57,7 @@ def _errors(study: Study, site: str) -> Table:
     by_metric = [where(study.tables["summary"], site=site, metric=metric) for metric in metrics]
     rows = [[*_names(cells[0]), *map(_mean_and_sd, cells)] for cells in zip(*by_metric, strict=True)]
     caption = (
-        f"Mean ± SD over {wording.counted(max(column(by_metric[0], 'n')), 'patient')}. Forecast errors are in 3D, at "
+        f"Mean ± SD over {counted(max(column(by_metric[0], 'n')), 'patient')}. Forecast errors are in 3D, at "
         "the loop's whole delay. A predictor without a horizon forecasts all that the loop asks for."
     )
     return Table(["Predictor", "Horizon", *map(wording.heading, metrics)], rows, caption)
